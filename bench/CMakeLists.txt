@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(clattn-bench ${sources})
+clattn_compile_options(clattn-bench)
+target_link_libraries(clattn-bench PRIVATE clattn_objects)
+set_target_properties(clattn-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${clattn_BINARY_DIR})

@@ -1,0 +1,134 @@
+/* One query at a time for CPUs, along spans or edges. Vector lanes run across channels in the two
+ * products, and across LANES keys in the softmax between them. */
+#include "common/walk.h"
+
+#define KEY_VECTORS (KEY_DIM / LANES)
+#define VALUE_VECTORS (VALUE_DIM / LANES)
+
+/* Edges by which loads run ahead: enough to cover the latency of main memory. */
+#define AHEAD 24
+
+INLINE void prefetch_edge(const Task *t, int edge) {
+    const int key = t->b.edge_keys[edge];
+    UNROLL
+    for (int c = 0; c < lesser(KEY_DIM, 128); c += 64 / sizeof(Element))
+        prefetch_line(key_rows(t, just(key)).first.data + c);
+    UNROLL
+    for (int c = 0; c < lesser(VALUE_DIM, 128); c += 64 / sizeof(Element))
+        prefetch_line(value_rows(t, just(key)).first.data + c);
+}
+
+/* `whole` promises contiguous rows with no padding. */
+INLINE Lanes load_vector(Row row, int v, bool whole) {
+    return whole ? load_whole_lanes(row.data + v * LANES) : load_lanes(row, v * LANES);
+}
+
+/* Lists the keys of `steps` that count, with their biases, and returns how many there are. */
+INLINE int gather_keys(const Task *t, Walk walk, Span steps, int last_edge, int *keys,
+                       SplitLanes *biases) {
+    const uint bits = walk_bits(t, walk, steps);
+    int count = 0;
+    biases->all = 0;
+    for (int i = 0; i < steps.end - steps.begin; i++) {
+        if (t->b.segments)
+            prefetch_edge(t, lesser(steps.begin + i + AHEAD, last_edge));
+        const int key = walk_key(t, walk, steps, bits, i);
+        if (key == NO_KEY)
+            continue;
+        if (TERMS || t->b.edge_bias)
+            biases->each[count] = score_row_bias(t, walk.query, key, walk_edge(t, steps.begin + i));
+        keys[count++] = key;
+    }
+    return count;
+}
+
+INLINE Lanes score_keys(const Task *t, const Lanes *query, const Lanes *vector, const int *keys,
+                        int count, bool whole) {
+    Lanes parts[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        parts[i] = 0;
+    for (int i = 0; i < count; i++) {
+        const Row key = key_rows(t, just(keys[i])).first;
+        Lanes sum = 0;
+        for (int v = 0; v < KEY_VECTORS; v++) {
+            const Lanes k = load_vector(key, v, whole);
+            sum += CHANNEL_SCORE(query[v], k, vector[v], t->p.negative_slope);
+        }
+        parts[i] = sum;
+    }
+    return score_cap(t, lanes_sums(parts) * t->p.scale);
+}
+
+INLINE void add_values(const Task *t, const int *keys, int count, SplitLanes weights, Lanes factor,
+                       Lanes *output, bool whole) {
+    Lanes sums[VALUE_VECTORS];
+    for (int v = 0; v < VALUE_VECTORS; v++)
+        sums[v] = 0;
+    for (int i = 0; i < count; i++) {
+        const Row value = value_rows(t, just(keys[i])).first;
+        for (int v = 0; v < VALUE_VECTORS; v++)
+            sums[v] += weights.each[i] * load_vector(value, v, whole);
+    }
+    for (int v = 0; v < VALUE_VECTORS; v++)
+        output[v] = output[v] * factor + sums[v];
+}
+
+INLINE void finish_walk(const Task *t, Walk walk, Softmax softmax, const Lanes *output) {
+    softmax.sum = lanes_total(softmax.sum);
+    const Lanes normaliser = softmax_normaliser(softmax);
+    for (int v = 0; v < VALUE_VECTORS; v++) {
+        const SplitLanes values = {output[v] * normaliser};
+        if (walk.slot == NO_SLOT)
+            store_lanes(output_rows(t, just(walk.query)).first, v * LANES, values.all);
+        else
+            for (int i = 0; i < LANES; i++)
+                store_result(t, walk.query, walk.slot, v * LANES + i, values.each[i]);
+    }
+    if (t->b.log_sum_exp || walk.slot != NO_SLOT)
+        store_log_sum(t, walk.query, walk.slot, softmax_log_sum(softmax).s0);
+}
+
+/* All lanes of the softmax share one shift, and each sums its own keys' weights. */
+INLINE void attend_row(const Task *t, Walk walk, const Lanes *vector, int last_edge, bool whole) {
+    Lanes query[KEY_VECTORS], output[VALUE_VECTORS];
+    Softmax softmax = softmax_start();
+    for (int v = 0; v < KEY_VECTORS; v++)
+        query[v] = load_vector(query_rows(t, just(walk.query)).first, v, whole);
+    for (int v = 0; v < VALUE_VECTORS; v++)
+        output[v] = walk.resumes ? load_lanes(walk_earlier_output(t, walk), v * LANES) : 0;
+    if (walk.resumes) {
+        const float earlier = walk_earlier_score(t, walk);
+        softmax_raise(&softmax, (Lanes)earlier);
+        softmax_weigh(&softmax, lane_numbers() == 0 ? (Lanes)earlier : -INFINITY);
+    }
+    FOR_EACH_STEPS (steps, t, walk, LANES) {
+        int keys[LANES];
+        SplitLanes biases;
+        const int count = gather_keys(t, walk, steps, last_edge, keys, &biases);
+        Lanes scores = score_keys(t, query, vector, keys, count, whole) + biases.all;
+        scores = lane_numbers() < count ? scores : -INFINITY;
+        const Lanes factor = softmax_raise(&softmax, (Lanes)lanes_largest(scores));
+        const SplitLanes weights = {softmax_weigh(&softmax, scores)};
+        add_values(t, keys, count, weights, factor, output, whole);
+    }
+    finish_walk(t, walk, softmax, output);
+}
+
+KERNEL attend(ATTENTION) {
+    START_TASK(task);
+    const Span walks = select_walks(&task, group_index(), TILE_QUERIES);
+    const int last_edge = task.b.segments ? task.b.segments[problem.segment_count - 1].edges.end - 1 : 0;
+    const bool whole =
+        problem.aligned && problem.key_dim == KEY_DIM && problem.value_dim == VALUE_DIM;
+    Lanes vector[KEY_VECTORS];
+    for (int c = 0; c < KEY_DIM && SCORE_KIND != DOT; c++)
+        ((float *)vector)[c] = score_vector_at(&task, c);
+    for (int i = walks.begin; i < walks.end; i++) {
+        const Walk walk = walk_of(&task, i, LANES);
+        if (whole)
+            attend_row(&task, walk, vector, last_edge, true);
+        else
+            attend_row(&task, walk, vector, last_edge, false);
+    }
+}

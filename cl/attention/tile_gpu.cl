@@ -1,0 +1,119 @@
+/* Attention for any GPU, in OpenCL C 1.2 with no sub-groups. A work-group keeps a tile of queries
+ * in local memory and streams blocks of keys and values past it; see common/panel_gpu.h. */
+#include "common/panel_gpu.h"
+#include "common/result.h"
+#include "common/score.h"
+#include "common/softmax.h"
+
+#define OUTPUT_CHUNKS CHUNKS(VALUE_DIM)
+
+/* The host's tile_gpu_bytes() mirrors this. */
+typedef struct {
+    float4 queries[TILE_QUERIES * PITCH(KEY_DIM)];
+    /* A block's keys, and once they are scored its weights. */
+    float4 keys[LARGER(TILE_KEYS * PITCH(KEY_DIM), TILE_QUERIES *PITCH(TILE_KEYS))];
+    float4 values[TILE_KEYS * PITCH(VALUE_DIM)];
+    float across[TILE_QUERIES][COLUMNS]; /* For reductions across a row's items. */
+} Shared;
+
+INLINE float final_score(const Task *t, float score, int query, Span keys, const uint *bits, int k) {
+    const int j = my_block_row(k);
+    if (!(bits[k * COLUMNS / 32] >> j % 32 & 1))
+        return -INFINITY;
+    return TERMS ? score_with_bias(t, score_cap(t, score), query, keys.begin + j) : score;
+}
+
+INLINE void apply_mask(const Task *t, Span keys, float4 *scores) {
+    if (!TERMS && keys.end - keys.begin == TILE_KEYS && mask_sees_all(t->p.mask, t->queries, keys))
+        return;
+    FOR_ROWS (r) {
+        const int query = lesser(t->queries.begin + my_row(r), t->queries.end - 1);
+        uint bits[(TILE_KEYS + 31) / 32];
+        UNROLL
+        for (int j = 0; j < TILE_KEYS; j += 32)
+            bits[j / 32] =
+                mask_bits(t->p.mask, query, keys.begin + j) & span_bits(keys, keys.begin + j);
+        scores[r] = (float4)(final_score(t, scores[r].x, query, keys, bits, 0),
+                             final_score(t, scores[r].y, query, keys, bits, 1),
+                             final_score(t, scores[r].z, query, keys, bits, 2),
+                             final_score(t, scores[r].w, query, keys, bits, 3));
+    }
+}
+
+/* Turns scores into weights. A row's items share its shift, and each sums its own weights. */
+INLINE void weigh(local const Shared *shared, float4 *scores, Softmax *softmax, float4 *output) {
+    FOR_ROWS (r) {
+        float peak = -INFINITY;
+        UNROLL
+        for (int column = 0; column < COLUMNS; column++)
+            peak = lanes_max(peak, shared->across[my_row(r)][column]);
+        const float factor = softmax_raise(&softmax[r], peak);
+        UNROLL
+        for (int c = 0; c < OUTPUT_CHUNKS; c++)
+            output[r * OUTPUT_CHUNKS + c] *= factor;
+        scores[r].x = softmax_weigh(&softmax[r], scores[r].x);
+        scores[r].y = softmax_weigh(&softmax[r], scores[r].y);
+        scores[r].z = softmax_weigh(&softmax[r], scores[r].z);
+        scores[r].w = softmax_weigh(&softmax[r], scores[r].w);
+    }
+}
+
+INLINE void finish_row(const Task *t, local const Shared *shared, int r, Softmax softmax,
+                       const float4 *output) {
+    const int query = t->queries.begin + my_row(r), slot = split_slot(t, query);
+    if (query >= t->queries.end)
+        return;
+    softmax.sum = 0;
+    UNROLL
+    for (int column = 0; column < COLUMNS; column++)
+        softmax.sum += shared->across[my_row(r)][column];
+    UNROLL
+    for (int c = 0; c < OUTPUT_CHUNKS; c++) {
+        const float4 values = output[c] * softmax_normaliser(softmax);
+        store_result(t, query, slot, my_channel(c), values.x);
+        store_result(t, query, slot, my_channel(c) + 1, values.y);
+        store_result(t, query, slot, my_channel(c) + 2, values.z);
+        store_result(t, query, slot, my_channel(c) + 3, values.w);
+    }
+    if (my_column() == 0)
+        store_log_sum(t, query, slot, softmax_log_sum(softmax));
+}
+
+KERNEL attend(ATTENTION) {
+    local Shared shared;
+    START_TASK(task);
+    task_select_queries(&task, group_index(), TILE_QUERIES);
+    if (!span_any(task.queries))
+        return;
+    const bool aligned = problem.aligned;
+    float4 output[ROWS * OUTPUT_CHUNKS] = {0}, scores[ROWS];
+    Softmax softmax[ROWS];
+    FOR_ROWS (r)
+        softmax[r] = softmax_start();
+    load_tile(shared.queries, query_rows(&task, task.queries), TILE_QUERIES, KEY_DIM, problem.scale,
+              aligned);
+
+    const Span all = task_keys(&task, task.queries, TILE_KEYS);
+    FOR_EACH_BLOCK (keys, &task, all, TILE_KEYS) {
+        load_tile(shared.keys, key_rows(&task, keys), TILE_KEYS, KEY_DIM, 1, aligned);
+        load_tile(shared.values, value_rows(&task, keys), TILE_KEYS, VALUE_DIM, 1, aligned);
+        local_barrier(); /* The block is complete. */
+        dot_rows(scores, shared.queries, shared.keys, KEY_DIM);
+        apply_mask(&task, keys, scores);
+        FOR_ROWS (r)
+            shared.across[my_row(r)][my_column()] = FOLD_4(scores[r], fmax);
+        local_barrier(); /* The peaks are complete, and the keys have been used. */
+        weigh(&shared, scores, softmax, output);
+        share_weights(shared.keys, scores);
+        local_barrier(); /* The weights are complete. */
+        add_rows(output, shared.keys, shared.values, VALUE_DIM);
+        local_barrier(); /* The weights and values have been used. */
+    }
+
+    FOR_ROWS (r)
+        shared.across[my_row(r)][my_column()] = softmax[r].sum;
+    local_barrier(); /* The sums are complete. */
+    FOR_ROWS (r)
+        finish_row(&task, &shared, r, softmax[r], &output[r * OUTPUT_CHUNKS]);
+    end_group();
+}

@@ -1,0 +1,18 @@
+/* The exact GELU, x Phi(x), written as max(x, 0) - |x| Phi(-|x|). The polynomial is a minimax fit
+ * of log2 Phi(-a) on [0, 6], which keeps the result within 2e-7. */
+#ifndef CLA_CL_GELU_H
+#define CLA_CL_GELU_H
+
+#include "common/lanes.h"
+
+INLINE Lanes gelu(Lanes x) {
+    const Lanes a = -lanes_max(-lanes_max(x, -x), (Lanes)-6.0f);
+    Lanes p = 2.657474594e-5f * a - 7.110213274e-4f;
+    p = p * a + 7.885697305e-3f;
+    p = p * a - 5.310523939e-2f;
+    p = p * a - 4.590018171e-1f;
+    p = p * a - 1.151127682f;
+    return (x < 0 ? (Lanes)0 : x) - a * lanes_exp2(p * a - 1);
+}
+
+#endif

@@ -1,0 +1,131 @@
+/* `Lanes`: LANES floats that are computed together. A CPU's register, or one float on a GPU. */
+#ifndef CLA_CL_LANES_H
+#define CLA_CL_LANES_H
+
+#include "common/launch.h"
+
+#define GLUE_NOW(a, b) a##b
+#define GLUE(a, b) GLUE_NOW(a, b)
+#if LANES == 1
+#define WIDE(name) name
+#else
+#define WIDE(name) GLUE(name, LANES)
+#endif
+
+typedef WIDE(float) Lanes;
+typedef WIDE(int) IntLanes;
+typedef WIDE(uint) UintLanes;
+
+/* Lanes that can also be reached one by one. */
+typedef union {
+    Lanes all;
+    float each[LANES];
+} SplitLanes;
+
+#if LANES == 1
+
+INLINE Lanes lanes_max(Lanes a, Lanes b) {
+    return fmax(a, b);
+}
+
+INLINE Lanes lanes_exp2(Lanes x) {
+#if NVIDIA
+    float power;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+#else
+    return exp2(x); /* OpenCL promises no accuracy for native_exp2. */
+#endif
+}
+
+#else
+
+/* One instruction, where fmax() takes three. A NaN in `b` comes through. */
+INLINE Lanes lanes_max(Lanes a, Lanes b) {
+    return a > b ? a : b;
+}
+
+/* For x < 128; exactly 0 from -126.5 down. Adding `magic` rounds x to a whole number and leaves
+ * that, with the exponent's bias, in the low bits. The polynomial is a minimax fit of 2^f on
+ * [-0.5, 0.5] with relative error 1e-7. */
+INLINE Lanes lanes_exp2(Lanes x) {
+    const float magic = 0x1.8p23f + 127;
+    x = lanes_max((Lanes)-127.0f, x);
+    const Lanes shifted = x + magic, f = x - (shifted - magic);
+    Lanes p = 1.326472721e-3f * f + 9.671512812e-3f;
+    p = p * f + 5.550733745e-2f;
+    p = p * f + 2.402224208e-1f;
+    p = p * f + 6.931469776e-1f;
+    p = p * f + 1.0f;
+    return p * WIDE(as_float)(WIDE(as_uint)(shifted) << 23);
+}
+
+#endif
+
+/* Transposes a square in log2(LANES) rounds of two-register shuffles. */
+INLINE void lanes_transpose(Lanes *rows) {
+#if LANES > 1
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        Lanes next[LANES];
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            next[i] = (Lanes)(rows[2 * i].even, rows[2 * i + 1].even);
+            next[i + LANES / 2] = (Lanes)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        }
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            rows[i] = next[i];
+    }
+#endif
+}
+
+/* Lane `i` of the result is the sum across `rows[i]`. The rows are overwritten. */
+INLINE Lanes lanes_sums(Lanes *rows) {
+#if LANES > 1
+    UNROLL
+    for (int count = LANES / 2; count > 0; count /= 2) {
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++)
+            if (i < count)
+                rows[i] = (Lanes)(rows[2 * i].even, rows[2 * i + 1].even) +
+                          (Lanes)(rows[2 * i].odd, rows[2 * i + 1].odd);
+    }
+#endif
+    return rows[0];
+}
+
+#define FOLD_1(x, join) (x)
+#define FOLD_2(x, join) join((x).lo, (x).hi)
+#define FOLD_4(x, join) FOLD_2(join((x).lo, (x).hi), join)
+#define FOLD_8(x, join) FOLD_4(join((x).lo, (x).hi), join)
+#define FOLD_16(x, join) FOLD_8(join((x).lo, (x).hi), join)
+#define PLUS(a, b) ((a) + (b))
+
+INLINE float lanes_total(Lanes x) {
+    return GLUE(FOLD_, LANES)(x, PLUS);
+}
+
+INLINE float lanes_largest(Lanes x) {
+    return GLUE(FOLD_, LANES)(x, LARGER);
+}
+
+INLINE IntLanes lane_numbers(void) {
+    union {
+        IntLanes all;
+        int each[LANES];
+    } numbers;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        numbers.each[i] = i;
+    return numbers.all;
+}
+
+/* Asks a CPU to start loading a cache line. OpenCL's own prefetch() does nothing on PoCL. */
+INLINE void prefetch_line(global const void *address) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void *)(size_t)address);
+#endif
+}
+
+#endif

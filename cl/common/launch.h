@@ -1,0 +1,36 @@
+/* What every kernel knows of its launch. The host may split one call into several launches. */
+#ifndef CLA_CL_LAUNCH_H
+#define CLA_CL_LAUNCH_H
+
+#include "common/portable.h"
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+
+/* Every kernel's first parameter. */
+#define LAUNCH const long first_group
+
+#define group_index() (first_group + (long)get_group_id(0))
+#define item_index() (GROUP_SIZE == 1 ? 0U : (uint)get_local_id(0))
+
+/* An array stays in registers only if the loops over it are unrolled. Emulated tensor cores put a
+ * barrier in each of their instructions, and a CPU's compiler cannot afford to copy those. */
+#define ROLLED _Pragma("unroll 1")
+#if EMULATED
+#define UNROLL ROLLED
+#else
+#define UNROLL _Pragma("unroll")
+#endif
+
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+INLINE void local_barrier(void) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* The last statement of a kernel that has barriers and then branches by item. Without it, PoCL may
+ * send all items down the branch that the first one takes. */
+INLINE void end_group(void) {
+    local_barrier();
+}
+
+#endif

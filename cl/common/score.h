@@ -1,0 +1,130 @@
+/* Every term of a score, in units of log 2, each beside its derivative.
+ * SCORE_KIND is a clattn_score_kind. Without TERMS, the cap and the biases compile to nothing. */
+#ifndef CLA_CL_SCORE_H
+#define CLA_CL_SCORE_H
+
+#include "common/task.h"
+
+#define DOT 0
+#define ADDITIVE 1
+#define GATV2 2
+
+/* One channel's part of the unscaled score, and its derivatives by q, k and w. For any width. */
+#if SCORE_KIND == DOT
+#define CHANNEL_SCORE(q, k, w, slope) ((q) * (k))
+#define CHANNEL_BY_QUERY(q, k, w, slope) (k)
+#define CHANNEL_BY_KEY(q, k, w, slope) (q)
+#else
+#if SCORE_KIND == ADDITIVE
+#define ACTIVATION(x, slope) tanh(x)
+#define ACTIVATION_SLOPE(x, slope) (1 - tanh(x) * tanh(x))
+#else
+#define ACTIVATION(x, slope) ((x) > 0 ? (x) : (x) * (slope))
+#define ACTIVATION_SLOPE(x, slope) ((x) > 0 ? 1 : (slope))
+#endif
+#define CHANNEL_SCORE(q, k, w, slope) (ACTIVATION((q) + (k), slope) * (w))
+#define CHANNEL_BY_QUERY(q, k, w, slope) (ACTIVATION_SLOPE((q) + (k), slope) * (w))
+#define CHANNEL_BY_KEY CHANNEL_BY_QUERY
+#define CHANNEL_BY_VECTOR(q, k, slope) ACTIVATION((q) + (k), slope)
+#endif
+
+INLINE float score_vector_at(const Task *t, int channel) {
+    if (SCORE_KIND == DOT || channel >= t->p.key_dim)
+        return 0;
+    const View view = t->p.score_vector;
+    return t->b.score_vector[view_at(view, 0, t->head, 0) + channel * view.channel];
+}
+
+/* The soft cap, and its derivative in terms of the capped score. */
+INLINE Lanes score_cap(const Task *t, Lanes score) {
+    return TERMS && t->p.soft_cap > 0 ? t->p.soft_cap * tanh(score / t->p.soft_cap) : score;
+}
+
+INLINE Lanes score_cap_slope(const Task *t, Lanes capped) {
+    if (!TERMS || t->p.soft_cap == 0)
+        return (Lanes)1;
+    const Lanes share = capped / t->p.soft_cap;
+    return 1 - share * share;
+}
+
+INLINE int score_distance(const Task *t, int query, int key) {
+    return key - query - t->p.mask.offset;
+}
+
+INLINE int distance_row(const Task *t, int query, int key, int rows) {
+    return clamp(score_distance(t, query, key) + t->p.distance_origin, 0, rows - 1);
+}
+
+/* A bias of -FLT_MAX, the usual way to hide a key softly, must stay finite. */
+INLINE float in_log2_units(float bias) {
+    return bias < -FLT_MAX / 2 && bias > -INFINITY ? -FLT_MAX * 0.75f : bias * LOG2_E;
+}
+
+INLINE bool caller_allows(const Task *t, int query, int key) {
+    return !TERMS || !t->b.visible ||
+           t->b.visible[query_at(t, t->p.visible, query) + key * t->p.visible.channel];
+}
+
+/* The biases that depend on positions alone. Each has the derivative 1 by its table's entry. */
+INLINE float score_bias(const Task *t, int query, int key) {
+    float bias = 0;
+    if (TERMS && t->b.bias)
+        bias += t->b.bias[query_at(t, t->p.bias, query) + key * t->p.bias.channel];
+    if (TERMS && t->b.slopes)
+        bias -= t->b.slopes[view_at(t->p.slopes, t->batch, t->head, 0)] *
+                abs(score_distance(t, query, key));
+    if (TERMS && t->b.distance_bias) {
+        const int row = distance_row(t, query, key, t->p.distance_bias_rows);
+        bias += t->b.distance_bias[view_at(t->p.distance_bias, 0, t->head, row)];
+    }
+    return TERMS ? in_log2_units(bias) : 0;
+}
+
+/* Conformer's term is the dot product of these two, so each is its derivative by the other. */
+INLINE float distance_query_at(const Task *t, int query, int channel) {
+    const View view = t->p.distance_query;
+    return widen(t->b.distance_query[query_at(t, view, query) + channel * view.channel]);
+}
+
+INLINE float distance_key_at(const Task *t, int query, int key, int channel) {
+    const View view = t->p.distance_keys;
+    const int row = distance_row(t, query, key, t->p.distance_key_rows);
+    return t->b.distance_keys[view_at(view, 0, t->head, row) + channel * view.channel];
+}
+
+#define NO_EDGE (-1)
+
+/* All bias terms, with those that only row kernels offer. `edge` is in the graph's row order. */
+INLINE float score_row_bias(const Task *t, int query, int key, int edge) {
+    float bias = score_bias(t, query, key);
+    if (TERMS && t->b.distance_keys) {
+        float product = 0;
+        for (int c = 0; c < t->p.key_dim; c++)
+            product += distance_query_at(t, query, c) * distance_key_at(t, query, key, c);
+        bias += product * t->p.scale;
+    }
+    if (edge != NO_EDGE && t->b.edge_bias)
+        bias += in_log2_units(
+            t->b.edge_bias[view_at(t->p.edge_bias, t->batch, t->head, t->b.edge_ids[edge])]);
+    return bias;
+}
+
+/* From a scaled dot product to the score that the softmax takes, for a pair that the mask shows. */
+INLINE float score_with_bias(const Task *t, float capped, int query, int key) {
+    return caller_allows(t, query, key) ? capped + score_bias(t, query, key) : -INFINITY;
+}
+
+#if LANES == 1
+/* One pair's capped score, straight from global memory. */
+INLINE float score_pair(const Task *t, int query, int key) {
+    const Row q = query_rows(t, just(query)).first, k = key_rows(t, just(key)).first;
+    float sum = 0;
+    for (int c = 0; c < t->p.key_dim; c++) {
+        const float q_c = load_one(q, c), k_c = load_one(k, c);
+        sum += CHANNEL_SCORE(q_c, k_c, score_vector_at(t, c), t->p.negative_slope);
+    }
+    return score_cap(t, sum * t->p.scale);
+}
+#endif
+
+#endif

@@ -1,0 +1,179 @@
+/* A work-group's share of a problem, and where its rows lie. */
+#ifndef CLA_CL_TASK_H
+#define CLA_CL_TASK_H
+
+#include "common/dtype.h"
+#include "common/problem.h"
+
+/* The buffers of a call, in the order of cla_slot in src/attention/call.h. Absent ones are 0. */
+#define EACH_BUFFER(X)                                                                             \
+    X(const Element, query)                                                                        \
+    X(const Element, key)                                                                          \
+    X(const Element, value)                                                                        \
+    X(Element, output)                                                                             \
+    X(float, log_sum_exp)                                                                          \
+    X(const float, bias)                                                                           \
+    X(const uchar, visible)                                                                        \
+    X(const float, slopes)                                                                         \
+    X(const float, distance_bias)                                                                  \
+    X(const float, distance_keys)                                                                  \
+    X(const Element, distance_query)                                                               \
+    X(const float, score_vector)                                                                   \
+    X(const float, edge_bias)                                                                      \
+    X(const int, key_lengths)                                                                      \
+    X(const int, query_starts)                                                                     \
+    X(const int, key_starts)                                                                       \
+    X(float, partials)                                                                             \
+    X(const Segment, segments)                                                                     \
+    X(const int, edge_keys)                                                                        \
+    X(const int, edge_ids)
+
+#define AS_FIELD(type, name) global type *name;
+#define AS_PARAMETER(type, name) , global type *name##_buffer
+#define AS_ARGUMENT(type, name) name##_buffer,
+
+typedef struct {
+    EACH_BUFFER(AS_FIELD)
+} Buffers;
+
+/* The first parameters of every attention kernel, and the statement that starts its task. */
+#define ATTENTION LAUNCH, const Problem problem EACH_BUFFER(AS_PARAMETER)
+#define START_TASK(task) Task task = {problem, {EACH_BUFFER(AS_ARGUMENT)}}
+
+typedef struct {
+    Problem p; /* Its mask is narrowed to this task's sequence. */
+    Buffers b;
+    int batch, head, key_head, split;
+    int first_query, first_key; /* Rows at which a packed sequence starts. */
+    Span queries;
+} Task;
+
+INLINE void task_select_head(Task *t, int batch, int head) {
+    t->batch = batch;
+    t->head = head;
+    t->key_head = head / t->p.heads_per_key;
+    if (t->b.key_lengths)
+        t->p.mask.key_count =
+            clamp(t->b.key_lengths[t->p.key_lengths + batch], 0, t->p.mask.key_count);
+}
+
+/* Takes the split and the head from a group's number, and returns its tile within that head. */
+INLINE int task_select(Task *t, long group) {
+    const long head = group / ((long)t->p.tiles * t->p.splits);
+    const uint within = (uint)(group - head * t->p.tiles * t->p.splits);
+    task_select_head(t, (uint)head / t->p.heads, (uint)head % t->p.heads);
+    t->split = within % t->p.splits;
+    return within / t->p.splits;
+}
+
+/* A packed sequence's rows. The starts are device memory that nobody has checked. */
+INLINE Span packed_rows(global const int *starts, int sequence, int total) {
+    const int begin = clamp(starts[sequence], 0, total);
+    return span(begin, clamp(starts[sequence + 1], begin, total));
+}
+
+/* Narrows the task to the packed sequence that has `tile`, and returns the tile's number in it.
+ * Sequence `s` owns the tiles from `starts[s] / tile_size + s`, which leaves each enough. */
+INLINE int task_select_sequence(Task *t, global const int *starts, int tile, int tile_size) {
+    int low = 0;
+    for (int high = t->p.sequence_count; high - low > 1;) {
+        const int middle = (low + high) / 2;
+        if (starts[middle] / tile_size <= tile - middle)
+            low = middle;
+        else
+            high = middle;
+    }
+    const Span queries =
+        packed_rows(t->b.query_starts + t->p.query_starts, low, t->p.mask.query_count);
+    const Span keys = packed_rows(t->b.key_starts + t->p.key_starts, low, t->p.mask.key_count);
+    t->first_query = queries.begin;
+    t->first_key = keys.begin;
+    t->p.mask.query_count = queries.end - queries.begin;
+    t->p.mask.key_count = keys.end - keys.begin;
+    return tile - low - clamp(starts[low], 0, MASK_FAR / 4) / tile_size;
+}
+
+INLINE Span tile_span(int tile, int tile_size, int count) {
+    return tile < 0 ? span(0, 0) : span(tile * tile_size, lesser((tile + 1) * tile_size, count));
+}
+
+/* Gives the task a tile of queries, which may be empty. Late tiles go first: under a causal mask
+ * they are the longest. */
+INLINE void task_select_queries(Task *t, long group, int tile_size) {
+    int tile = t->p.tiles - 1 - task_select(t, group);
+    if (t->b.query_starts)
+        tile = task_select_sequence(t, t->b.query_starts + t->p.query_starts, tile, tile_size);
+    t->queries = tile_span(tile, tile_size, t->p.mask.query_count);
+}
+
+/* The keys that this task's split covers. */
+INLINE Span task_keys(const Task *t, Span queries, int block) {
+    const Span hull = mask_key_hull(t->p.mask, queries);
+    if (t->p.splits == 1)
+        return hull;
+    const int share = ((hull.end - hull.begin - 1) / (t->p.splits * block) + 1) * block;
+    return span_meet(hull, span(hull.begin + t->split * share, hull.begin + (t->split + 1) * share));
+}
+
+/* The next at most `block` keys of `within` that the task's queries may see. */
+INLINE Span task_next_block(const Task *t, Span within, int block) {
+    const Span keys = mask_next_keys(t->p.mask, t->queries, within);
+    return span(keys.begin, lesser(keys.end, keys.begin + block));
+}
+
+INLINE Span task_block_after(const Task *t, Span all, Span keys, int block) {
+    return mask_is_solid(t->p.mask) ? span(keys.end, lesser(all.end, keys.end + block))
+                                    : task_next_block(t, span(keys.end, all.end), block);
+}
+
+#define FOR_EACH_BLOCK(keys, task, all, block)                                                     \
+    for (Span keys = task_next_block(task, all, block); span_any(keys);                            \
+         keys = task_block_after(task, all, keys, block))
+
+INLINE Offset query_at(const Task *t, View view, int query) {
+    return view_at(view, t->batch, t->head, t->first_query + query);
+}
+
+INLINE Offset key_at(const Task *t, View view, int key) {
+    return view_at(view, t->batch, t->key_head, t->first_key + key);
+}
+
+/* Consecutive rows of a tensor. Those from `count` on read as zero and are not written. */
+typedef struct {
+    Row first;
+    Offset step;
+    int count;
+} Rows;
+
+INLINE Rows rows_of(global const Element *first, View view, int channels, Span indices) {
+    const Rows rows = {row_of(first, view.channel, channels), view.time,
+                       indices.end - indices.begin};
+    return rows;
+}
+
+INLINE Row rows_at(Rows rows, int i) {
+    return row_of(rows.first.data + i * rows.step, rows.first.stride,
+                  i < rows.count ? rows.first.count : 0);
+}
+
+INLINE Rows query_rows(const Task *t, Span s) {
+    return rows_of(t->b.query + query_at(t, t->p.query, s.begin), t->p.query, t->p.key_dim, s);
+}
+
+INLINE Rows key_rows(const Task *t, Span s) {
+    return rows_of(t->b.key + key_at(t, t->p.key, s.begin), t->p.key, t->p.key_dim, s);
+}
+
+INLINE Rows value_rows(const Task *t, Span s) {
+    return rows_of(t->b.value + key_at(t, t->p.value, s.begin), t->p.value, t->p.value_dim, s);
+}
+
+INLINE Rows output_rows(const Task *t, Span s) {
+    return rows_of(t->b.output + query_at(t, t->p.output, s.begin), t->p.output, t->p.value_dim, s);
+}
+
+INLINE Span just(int index) {
+    return span(index, index + 1);
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* clattn_speech: samples in, frames or words out. The conventions are those of clattn.h.
+ *
+ * Push samples, finish, and read until nothing comes. Pushing only stores samples; reading does the
+ * work, a piece at a time. So read between pushes to keep memory flat, count what you read to show
+ * progress, and stop reading to cancel. One device, driver and version give the same bytes however
+ * the samples arrive. */
+#ifndef CLATTN_SPEECH_H
+#define CLATTN_SPEECH_H
+
+#include "clattn/clattn.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Samples per second. They are mono, with full scale at -1 and 1. */
+#define CLATTN_SAMPLE_RATE 16000
+
+/** @name Models */
+
+/** Weights on the device. Threads may share a model. Destroy it after its encoders. */
+typedef struct clattn_model clattn_model;
+
+/** Loads a Hugging Face folder with safetensors weights: wav2vec2, HuBERT or Whisper's encoder. */
+CLATTN_API clattn_status clattn_model_load(clattn_context *context, const char *folder,
+                                           clattn_model **model);
+
+/** Frees a model. */
+CLATTN_API void clattn_model_destroy(clattn_model *model);
+
+/** @name Encoders */
+
+/** What an encoder gives. */
+typedef enum clattn_output {
+    CLATTN_OUTPUT_HIDDEN = 0,       /**< A model's hidden states. */
+    CLATTN_OUTPUT_LOG_PROBS = 1,    /**< The natural log-probabilities of its CTC tokens. */
+    CLATTN_OUTPUT_WORDS = 2,        /**< Its best CTC path, through clattn_encoder_read_word(). */
+    CLATTN_OUTPUT_WHISPER_MELS = 3, /**< Whisper's log-mel frames, with no model. */
+    CLATTN_OUTPUT_KALDI_MELS = 4    /**< Kaldi's log-mel frames, with no model. */
+} clattn_output;
+
+/** Bits of clattn_encoder_desc.flags. */
+enum clattn_encoder_flags {
+    CLATTN_ENCODER_FULL_CONTEXT = 1, /**< The model as trained; memory grows with the length. */
+    CLATTN_ENCODER_LAYER = 2         /**< Stop at `layer`. */
+};
+
+/** Options of an encoder. Give at most one of full context, `context_seconds` and `delay_seconds`.
+ * With none, a recording of up to 30 s has full context and a longer one has 10 s. */
+typedef struct clattn_encoder_desc {
+    size_t struct_size;
+    const clattn_model *model;
+    clattn_output output;
+    uint32_t flags;         /**< Bits of clattn_encoder_flags. */
+    int64_t layer;          /**< As in transformers' `hidden_states[layer]`. */
+    double context_seconds; /**< How far each layer sees on each side. */
+    double delay_seconds;   /**< For live input: the longest that a frame waits for later samples. */
+    int64_t mel_count;      /**< For log-mel frames. Default: 80. */
+    /** Frame `link_targets[e]` also attends to frame `link_sources[e]`, in every layer. The arrays
+     * are copied. With links, memory grows with the length. */
+    int64_t link_count;
+    const int64_t *link_sources;
+    const int64_t *link_targets;
+} clattn_encoder_desc;
+
+/** One recording on its way through a model. It serves one thread at a time. */
+typedef struct clattn_encoder clattn_encoder;
+
+/** Starts a recording. */
+CLATTN_API clattn_status clattn_encoder_create(clattn_context *context,
+                                               const clattn_encoder_desc *desc,
+                                               clattn_encoder **encoder);
+
+/** Frees an encoder, finished or not. */
+CLATTN_API void clattn_encoder_destroy(clattn_encoder *encoder);
+
+/** The shape of an encoder's output, and how far it has come. */
+typedef struct clattn_encoder_info {
+    size_t struct_size;
+    int64_t width;             /**< Floats in a frame. */
+    int64_t samples_per_frame; /**< Frame `n` starts at sample `n * samples_per_frame`. */
+    int64_t frames_read;       /**< As frames, or on the way to words. */
+    double progress_seconds;   /**< The work done so far, in seconds of the recording. */
+} clattn_encoder_info;
+
+/** Describes an encoder. */
+CLATTN_API clattn_status clattn_encoder_get_info(const clattn_encoder *encoder,
+                                                 clattn_encoder_info *info);
+
+/** Appends samples. If one is not finite, none is taken. */
+CLATTN_API clattn_status clattn_encoder_push(clattn_encoder *encoder, const float *samples,
+                                             int64_t count);
+
+/** Ends the recording. It fails if that is too short for one frame. */
+CLATTN_API clattn_status clattn_encoder_finish(clattn_encoder *encoder);
+
+/** Computes up to `capacity` frames. A `count` of 0 means that more samples are needed or, after
+ * the finish, that all frames have been read. After a failure, an encoder can only be destroyed. */
+CLATTN_API clattn_status clattn_encoder_read(clattn_encoder *encoder, float *frames,
+                                             int64_t capacity, int64_t *count);
+
+/** A word of a transcript. */
+typedef struct clattn_word {
+    size_t struct_size;
+    const char *text;  /**< UTF-8, valid until the encoder's next call; NULL for no word. */
+    double start, end; /**< Seconds from the recording's start. */
+    double confidence; /**< The mean probability of its tokens' frames. */
+} clattn_word;
+
+/** Computes the next word. No word means what a count of 0 means for frames. */
+CLATTN_API clattn_status clattn_encoder_read_word(clattn_encoder *encoder, clattn_word *word);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,199 @@
+#include "attention/call.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "attention/graph.h"
+#include "base/dtype.h"
+
+#define MAX_EXTRA_ARGUMENTS 16
+
+typedef struct binder {
+    cla_call *call;
+    const cla_spec *spec;
+    cla_tensor last; /* The tensor bound most recently. */
+} binder;
+
+static clattn_status bind(binder *b, cla_slot slot, View *view, const clattn_tensor *tensor,
+                          cla_rule rule) {
+    CLA_TRY(cla_tensor_check(b->spec->context, tensor, rule, &b->last));
+    b->call->buffers[slot] = b->last.buffer;
+    *view = b->last.view;
+    return CLATTN_OK;
+}
+
+#define RULE(name, role, dtype, ...) ((cla_rule){name, role, dtype, {__VA_ARGS__}})
+
+static bool is_aligned(View view, int dim, clattn_dtype dtype) {
+    const int64_t chunk = 16 / (int64_t)cla_dtype_bytes(dtype);
+    return view.channel == 1 && (view.start | view.batch | view.head | view.time | dim) % chunk == 0;
+}
+
+static clattn_status bind_operands(binder *b, const clattn_attention_args *args) {
+    const cla_spec *s = b->spec;
+    Problem *p = &b->call->problem;
+    CLA_TRY(bind(b, CLA_QUERY, &p->query, args->query,
+                 RULE("the query", CLA_INPUT, s->dtype, CLA_ANY, s->heads, CLA_ANY, s->key_dim)));
+    const int64_t batch = b->last.shape[0], queries = b->last.shape[2];
+    CLA_TRY(bind(b, CLA_KEY, &p->key, args->key,
+                 RULE("the key", CLA_INPUT, s->dtype, batch, s->key_heads, CLA_ANY, s->key_dim)));
+    const int64_t keys = b->last.shape[2];
+    CLA_TRY(bind(b, CLA_VALUE, &p->value, args->value,
+                 RULE("the value", CLA_INPUT, s->dtype, batch, s->key_heads, keys, s->value_dim)));
+    CLA_TRY(bind(b, CLA_RESULT, &p->output, args->output,
+                 RULE("the output", CLA_OUTPUT, s->dtype, batch, s->heads, queries, s->value_dim)));
+    if (args->log_sum_exp)
+        CLA_TRY(bind(b, CLA_LOG_SUM_EXP, &p->log_sum_exp, args->log_sum_exp,
+                     RULE("the log-sum-exp", CLA_OUTPUT, CLATTN_F32, batch, s->heads, queries, 1)));
+
+    const Offset starts[] = {p->query.start, p->key.start, p->value.start};
+    for (int slot = CLA_QUERY; slot <= CLA_VALUE; slot++)
+        CLA_REQUIRE(b->call->buffers[slot] != b->call->buffers[CLA_RESULT] ||
+                        starts[slot] != p->output.start,
+                    "the output starts where an input does; attention does not work in place");
+    CLA_TRY(cla_check_range("this run's batch size", batch, 0, s->batch));
+    CLA_TRY(cla_check_range("this run's number of queries", queries, s->graph ? s->query_count : 0,
+                            s->query_count));
+    CLA_TRY(cla_check_range("this run's number of keys", keys, s->graph ? s->key_count : 0,
+                            s->key_count));
+    p->batch = (int)batch;
+    p->mask.query_count = (int)queries;
+    p->mask.key_count = (int)keys;
+    p->aligned = is_aligned(p->query, p->key_dim, s->dtype) &&
+                 is_aligned(p->key, p->key_dim, s->dtype) &&
+                 is_aligned(p->value, p->value_dim, s->dtype) &&
+                 is_aligned(p->output, p->value_dim, s->dtype);
+    return CLATTN_OK;
+}
+
+static clattn_status bind_list(binder *b, cla_slot slot, Offset *start, const clattn_tensor *tensor,
+                               const char *name, int64_t count) {
+    View view;
+    CLA_TRY(bind(b, slot, &view, tensor, RULE(name, CLA_INPUT, CLATTN_I32, count, 1, 1, 1)));
+    CLA_REQUIRE(b->last.shape[0] <= 1 || view.batch == 1, "%s has the stride %" PRId64 "; it must be 1",
+                name, view.batch);
+    *start = view.start;
+    return CLATTN_OK;
+}
+
+static clattn_status bind_lengths(binder *b, const clattn_terms *terms) {
+    Problem *p = &b->call->problem;
+    if (terms->key_lengths)
+        CLA_TRY(bind_list(b, CLA_KEY_LENGTHS, &p->key_lengths, terms->key_lengths, "key_lengths",
+                          p->batch));
+    CLA_REQUIRE(terms->query_starts || !terms->key_starts, "key_starts needs query_starts");
+    if (!terms->query_starts)
+        return CLATTN_OK;
+    const char *clash = b->spec->graph       ? "a graph"
+                        : terms->key_lengths ? "key_lengths"
+                        : terms->bias        ? "a bias tensor"
+                        : terms->visible     ? "a boolean mask"
+                                             : NULL;
+    CLA_CHECK(!clash, CLATTN_ERROR_UNSUPPORTED, "packed sequences do not combine with %s", clash);
+    CLA_TRY(cla_check_range("the batch size of packed sequences", p->batch, 1, 1));
+    CLA_TRY(bind_list(b, CLA_QUERY_STARTS, &p->query_starts, terms->query_starts, "query_starts",
+                      CLA_ANY));
+    const int64_t entries = b->last.shape[0];
+    CLA_TRY(cla_check_range("the length of query_starts", entries, 2, CLA_MAX_COUNT));
+    p->sequence_count = (int)entries - 1;
+    return bind_list(b, CLA_KEY_STARTS, &p->key_starts,
+                     terms->key_starts ? terms->key_starts : terms->query_starts, "key_starts",
+                     entries);
+}
+
+/* An optional term that the plan must have prepared for. */
+static clattn_status bind_term(binder *b, cla_slot slot, View *view, const clattn_tensor *tensor,
+                               bool prepared, const char *needs, cla_rule rule) {
+    b->last.shape[2] = 1;
+    if (!tensor)
+        return CLATTN_OK;
+    CLA_REQUIRE(prepared, "%s needs a plan made with %s", rule.name, needs);
+    return bind(b, slot, view, tensor, rule);
+}
+
+#define TERM(slot, field, use, dtype, ...)                                                         \
+    bind_term(b, slot, &p->field, terms->field, s->uses &(use), #use,                              \
+              RULE(#field, CLA_BROADCAST, dtype, __VA_ARGS__))
+
+static clattn_status bind_distances(binder *b, const clattn_terms *terms) {
+    const cla_spec *s = b->spec;
+    Problem *p = &b->call->problem;
+    CLA_TRY(cla_check_range("distance_origin", terms->distance_origin, -CLA_MAX_COUNT, CLA_MAX_COUNT));
+    p->distance_origin = (int)terms->distance_origin;
+    CLA_TRY(TERM(CLA_SLOPES, slopes, CLATTN_USE_SLOPES, CLATTN_F32, p->batch, s->heads, 1, 1));
+    CLA_TRY(TERM(CLA_DISTANCE_BIAS, distance_bias, CLATTN_USE_DISTANCE_BIAS, CLATTN_F32, 1, s->heads,
+                 CLA_ANY, 1));
+    p->distance_bias_rows = (int)b->last.shape[2];
+    CLA_TRY(TERM(CLA_DISTANCE_KEYS, distance_keys, CLATTN_USE_DISTANCE_KEYS, CLATTN_F32, 1, s->heads,
+                 CLA_ANY, s->key_dim));
+    p->distance_key_rows = (int)b->last.shape[2];
+    CLA_REQUIRE(p->distance_bias_rows && p->distance_key_rows, "a distance table has no rows");
+    b->call->buffers[CLA_DISTANCE_QUERY] = b->call->buffers[CLA_QUERY];
+    p->distance_query = p->query;
+    if (!terms->distance_query)
+        return CLATTN_OK;
+    CLA_REQUIRE(terms->distance_keys, "distance_query needs distance_keys");
+    return bind(b, CLA_DISTANCE_QUERY, &p->distance_query, terms->distance_query,
+                RULE("distance_query", CLA_INPUT, s->dtype, p->batch, s->heads, p->mask.query_count,
+                     s->key_dim));
+}
+
+static clattn_status bind_terms(binder *b, const clattn_terms *terms) {
+    const cla_spec *s = b->spec;
+    Problem *p = &b->call->problem;
+    const int64_t queries = p->mask.query_count, keys = p->mask.key_count;
+    const bool additive = s->score.kind != CLATTN_SCORE_DOT;
+    CLA_TRY(cla_check_range("the query offset", terms->query_offset, -CLA_MAX_COUNT, CLA_MAX_COUNT));
+    p->mask.offset = (int)terms->query_offset;
+    CLA_TRY(TERM(CLA_BIAS, bias, CLATTN_USE_BIAS, CLATTN_F32, p->batch, s->heads, queries, keys));
+    CLA_TRY(TERM(CLA_VISIBLE, visible, CLATTN_USE_VISIBLE, CLATTN_BOOL, p->batch, s->heads, queries,
+                 keys));
+    CLA_REQUIRE(terms->score_vector || !additive, "an additive score needs score_vector");
+    CLA_TRY(bind_term(b, CLA_SCORE_VECTOR, &p->score_vector, terms->score_vector, additive,
+                      "an additive score",
+                      RULE("score_vector", CLA_BROADCAST, CLATTN_F32, 1, s->heads, 1, s->key_dim)));
+    CLA_TRY(bind_term(b, CLA_EDGE_BIAS, &p->edge_bias, terms->edge_bias, s->graph, "a graph",
+                      RULE("edge_bias", CLA_BROADCAST, CLATTN_F32, p->batch, s->heads,
+                           s->graph ? s->graph->edge_count : 0, 1)));
+    CLA_TRY(bind_distances(b, terms));
+    return bind_lengths(b, terms);
+}
+
+clattn_status cla_call_bind(cla_call *call, const cla_spec *spec,
+                            const clattn_attention_args *args) {
+    *call = (cla_call){.problem = {.mask = spec->mask,
+                                   .heads = (int)spec->heads,
+                                   .heads_per_key = (int)(spec->heads / spec->key_heads),
+                                   .key_dim = (int)spec->key_dim,
+                                   .value_dim = (int)spec->value_dim,
+                                   .splits = 1,
+                                   .scale = spec->score.scale * LOG2_E,
+                                   .soft_cap = spec->score.soft_cap * LOG2_E,
+                                   .negative_slope = spec->score.negative_slope}};
+    binder b = {.call = call, .spec = spec};
+    clattn_terms terms;
+    CLA_TRY(cla_read_struct(&terms, sizeof terms, args->terms, "the terms"));
+    CLA_TRY(bind_operands(&b, args));
+    return bind_terms(&b, &terms);
+}
+
+void cla_call_walk_edges(cla_call *call, const clattn_graph *graph) {
+    call->buffers[CLA_SEGMENTS] = graph->segments;
+    call->buffers[CLA_EDGE_KEYS] = graph->edge_keys;
+    call->buffers[CLA_EDGE_IDS] = graph->edge_ids;
+    call->problem.segment_count = (int)graph->segment_count;
+}
+
+clattn_status cla_call_launch(const cla_call *call, const cla_kernel *kernel, int64_t groups,
+                              double flops, const cla_argument *extra, size_t extra_count) {
+    cla_argument arguments[1 + CLA_SLOT_COUNT + MAX_EXTRA_ARGUMENTS] = {CLA_VALUE(call->problem)};
+    cl_mem memories[CLA_SLOT_COUNT];
+    size_t count = 1;
+    for (int slot = 0; slot < CLA_SLOT_COUNT; slot++) {
+        memories[slot] = cla_memory(call->buffers[slot]);
+        arguments[count++] = (cla_argument){sizeof(cl_mem), &memories[slot]};
+    }
+    for (size_t i = 0; i < extra_count; i++)
+        arguments[count++] = extra[i];
+    return cla_launch(kernel, groups, flops, arguments, count);
+}

@@ -1,0 +1,154 @@
+#include "attention/graph.h"
+
+#include <inttypes.h>
+
+#include "base/arith.h"
+#include "common/problem.h"
+#include "runtime/tensor.h"
+
+#define MAX_EDGES CLA_MAX_COUNT
+
+/* A longer row is cut up, so that a hub's edges spread over the device like any others. */
+#define SEGMENT_EDGES 512
+
+/* Edges as the caller gave them: `row_starts` for CSR, else `targets`. */
+typedef struct edge_list {
+    const int64_t *sources, *targets, *row_starts;
+} edge_list;
+
+typedef struct host_graph {
+    int *row_starts, *edge_keys, *edge_ids;
+    Segment *segments;
+    Merge *merges;
+} host_graph;
+
+static clattn_status check_nodes(const int64_t *nodes, int64_t edges, int64_t count,
+                                 const char *role) {
+    CLA_REQUIRE(nodes || !edges, "the graph's array of %s nodes is NULL", role);
+    for (int64_t e = 0; e < edges; e++)
+        CLA_REQUIRE(nodes[e] >= 0 && nodes[e] < count,
+                    "edge %" PRId64 " has the %s %" PRId64 "; it must be from 0 to %" PRId64, e, role,
+                    nodes[e], count - 1);
+    return CLATTN_OK;
+}
+
+static clattn_status check_edges(clattn_graph *graph, edge_list list) {
+    CLA_TRY(cla_check_range("the graph's query count", graph->query_count, 1, CLA_MAX_COUNT));
+    CLA_TRY(cla_check_range("the graph's key count", graph->key_count, 1, CLA_MAX_COUNT));
+    if (list.row_starts) {
+        CLA_TRY(cla_check_range("row_starts[0]", list.row_starts[0], 0, 0));
+        for (int64_t i = 1; i <= graph->query_count; i++)
+            CLA_REQUIRE(list.row_starts[i] >= list.row_starts[i - 1],
+                        "row_starts[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it", i,
+                        list.row_starts[i], list.row_starts[i - 1]);
+        graph->edge_count = list.row_starts[graph->query_count];
+    }
+    CLA_TRY(cla_check_range("the graph's edge count", graph->edge_count, 0, MAX_EDGES));
+    if (!list.row_starts)
+        CLA_TRY(check_nodes(list.targets, graph->edge_count, graph->query_count, "query"));
+    return check_nodes(list.sources, graph->edge_count, graph->key_count, "key");
+}
+
+/* A stable counting sort by query. */
+static clattn_status sort_edges(const clattn_graph *graph, edge_list list, host_graph *host) {
+    CLA_NEW(host->row_starts, graph->query_count + 2);
+    CLA_NEW(host->edge_keys, graph->edge_count);
+    CLA_NEW(host->edge_ids, graph->edge_count);
+    int *next = host->row_starts + 1; /* Once a row is filled, its cursor is the next one's start. */
+    for (int64_t e = 0; e < graph->edge_count && !list.row_starts; e++)
+        next[list.targets[e] + 1]++;
+    for (int64_t i = 0; i < graph->query_count; i++)
+        if (list.row_starts)
+            next[i] = (int)list.row_starts[i + 1];
+        else
+            next[i + 1] += next[i];
+    for (int e = 0; e < graph->edge_count; e++) {
+        const int place = list.row_starts ? e : next[list.targets[e]]++;
+        host->edge_keys[place] = (int)list.sources[e];
+        host->edge_ids[place] = e;
+    }
+    return CLATTN_OK;
+}
+
+static clattn_status cut_segments(clattn_graph *graph, host_graph *host) {
+    CLA_NEW(host->segments, graph->query_count + graph->edge_count / SEGMENT_EDGES);
+    CLA_NEW(host->merges, graph->edge_count / SEGMENT_EDGES);
+    int slots = 0;
+    for (int i = 0; i < graph->query_count; i++) {
+        const Span row = span(host->row_starts[i], host->row_starts[i + 1]);
+        if (row.end - row.begin <= SEGMENT_EDGES) {
+            host->segments[graph->segment_count++] = (Segment){i, row, -1};
+            continue;
+        }
+        const int first_slot = slots;
+        for (int e = row.begin; e < row.end; e += SEGMENT_EDGES)
+            host->segments[graph->segment_count++] =
+                (Segment){i, span(e, lesser(e + SEGMENT_EDGES, row.end)), slots++};
+        host->merges[graph->merge_count++] = (Merge){i, span(first_slot, slots)};
+    }
+    graph->slot_count = slots;
+    return CLATTN_OK;
+}
+
+static clattn_status build(clattn_graph *graph, edge_list list, host_graph *host) {
+    CLA_TRY(check_edges(graph, list));
+    CLA_TRY(sort_edges(graph, list, host));
+    CLA_TRY(cut_segments(graph, host));
+#define UPLOAD(field, count)                                                                       \
+    clattn_buffer_create(graph->context, (size_t)(count) * sizeof *host->field, host->field,       \
+                         &graph->field)
+    CLA_TRY(UPLOAD(row_starts, graph->query_count + 1));
+    CLA_TRY(UPLOAD(edge_keys, graph->edge_count));
+    CLA_TRY(UPLOAD(edge_ids, graph->edge_count));
+    CLA_TRY(UPLOAD(segments, graph->segment_count));
+    return UPLOAD(merges, graph->merge_count);
+}
+
+static clattn_status create(clattn_graph sizes, edge_list list, clattn_graph **graph) {
+    CLA_REQUIRE(graph && sizes.context, "the %s is NULL", graph ? "context" : "place for the graph");
+    *graph = NULL;
+    clattn_graph *self;
+    CLA_NEW(self, 1);
+    *self = sizes;
+    host_graph host = {0};
+    const clattn_status status = build(self, list, &host);
+    free(host.row_starts);
+    free(host.edge_keys);
+    free(host.edge_ids);
+    free(host.segments);
+    free(host.merges);
+    CLA_RETURN_NEW(graph, self, status, clattn_graph_destroy);
+}
+
+clattn_status clattn_graph_create_csr(clattn_context *context, int64_t query_count,
+                                      int64_t key_count, const int64_t *row_starts,
+                                      const int64_t *columns, clattn_graph **graph) {
+    CLA_NOT_NULL(graph);
+    *graph = NULL;
+    CLA_NOT_NULL(row_starts);
+    return create(
+        (clattn_graph){.context = context, .query_count = query_count, .key_count = key_count},
+        (edge_list){.sources = columns, .row_starts = row_starts}, graph);
+}
+
+clattn_status clattn_graph_create_edges(clattn_context *context, int64_t query_count,
+                                        int64_t key_count, int64_t edge_count,
+                                        const int64_t *sources, const int64_t *targets,
+                                        clattn_graph **graph) {
+    return create((clattn_graph){.context = context,
+                                 .query_count = query_count,
+                                 .key_count = key_count,
+                                 .edge_count = edge_count},
+                  (edge_list){.sources = sources, .targets = targets}, graph);
+}
+
+void clattn_graph_destroy(clattn_graph *graph) {
+    if (!graph)
+        return;
+    clattn_buffer_destroy(graph->row_starts);
+    clattn_buffer_destroy(graph->edge_keys);
+    clattn_buffer_destroy(graph->edge_ids);
+    clattn_buffer_destroy(graph->segments);
+    clattn_buffer_destroy(graph->merges);
+    free(graph);
+}

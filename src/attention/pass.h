@@ -1,0 +1,27 @@
+/* One variant, compiled and checked, over the mask's spans or over the graph's edges. */
+#ifndef CLA_PASS_H
+#define CLA_PASS_H
+
+#include "attention/call.h"
+#include "attention/variants.h"
+
+typedef struct cla_pass {
+    const cla_variant *variant; /* NULL if the pass is not needed. */
+    const clattn_graph *graph;  /* NULL for spans. */
+    cla_tile tile;
+    cla_kernel attend, merge;
+    clattn_buffer *partials;
+} cla_pass;
+
+/* Takes the first of `variants` that fits, compiles and passes its self-check. */
+clattn_status cla_pass_choose(cla_pass *pass, const cla_variant *variants, const cla_spec *spec,
+                              const clattn_graph *graph);
+
+void cla_pass_release(cla_pass *pass);
+
+clattn_status cla_pass_run(const cla_pass *pass, cla_call call);
+
+/* Compares a compiled pass with the host on a small problem of the spec's type, sizes and score. */
+clattn_status cla_self_check(const cla_pass *pass, const cla_spec *spec);
+
+#endif

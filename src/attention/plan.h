@@ -1,0 +1,17 @@
+/* What a plan holds. */
+#ifndef CLA_PLAN_H
+#define CLA_PLAN_H
+
+#include "attention/pass.h"
+
+struct clattn_plan {
+    cla_spec spec;
+    cla_pass spans, edges;      /* Edges resume from the result of the spans. */
+    clattn_buffer *log_sum_exp; /* For runs that need one where the caller wants none. */
+    cla_kernel row_weights, edge_weights;
+};
+
+/* `variants` is cla_variants, except in tests and tuning. */
+clattn_status cla_plan_create(const cla_spec *spec, const cla_variant *variants, clattn_plan **plan);
+
+#endif

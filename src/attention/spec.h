@@ -1,0 +1,30 @@
+/* A caller's descriptor, checked and with its defaults filled in. */
+#ifndef CLA_SPEC_H
+#define CLA_SPEC_H
+
+#include "common/mask.h"
+#include "runtime/tensor.h"
+
+#define CLA_MAX_DIM 512
+
+typedef struct cla_spec {
+    clattn_context *context;
+    int64_t batch, heads, key_heads, query_count, key_count, key_dim, value_dim;
+    clattn_dtype dtype;
+    uint32_t uses;
+    Mask mask;
+    const clattn_graph *graph;
+    clattn_score score;
+    const char *kernel; /* The caller's string: valid only while a plan is being made. */
+} cla_spec;
+
+clattn_status cla_spec_read(clattn_context *context, const clattn_attention_desc *desc,
+                            cla_spec *spec);
+
+/* Whether the kernels need the per-element terms of common/score.h. */
+bool cla_spec_has_terms(const cla_spec *spec);
+
+/* An upper bound on the keys that a tile of queries visits, apart from the global queries. */
+int64_t cla_keys_per_tile(Mask mask, int64_t tile_queries);
+
+#endif

@@ -1,0 +1,34 @@
+/* The table of attention kernels. */
+#ifndef CLA_VARIANTS_H
+#define CLA_VARIANTS_H
+
+#include "attention/spec.h"
+
+/* The sizes that a kernel is compiled for. */
+typedef struct cla_tile {
+    int queries, keys;
+    int group_size;
+    int key_dim, value_dim; /* Padded. */
+} cla_tile;
+
+typedef struct cla_variant {
+    const char *name;
+    const cla_source *source;
+    /* Chooses a tile within the device's limits, or declines with a reason. */
+    clattn_status (*fit)(const cla_device *device, const cla_spec *spec, cla_tile *tile);
+    int least_queries; /* With fewer, the next variant is faster. */
+    bool gpu_shape;
+    bool by_rows;     /* It walks edges and offers every score. */
+    bool splits_keys; /* It can leave partial results for merge.cl. */
+    bool emulated;    /* For tests: never chosen unless forced. */
+} cla_variant;
+
+/* Fastest first. It ends with a row whose name is NULL. */
+extern const cla_variant cla_variants[];
+
+/* The options with which every attention program is compiled. */
+cla_options cla_score_options(const cla_spec *spec, bool gpu_shape);
+
+cla_options cla_variant_options(const cla_variant *variant, const cla_spec *spec, cla_tile tile);
+
+#endif

@@ -1,0 +1,138 @@
+#include "base/os.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#ifdef _WIN32
+#include <direct.h>
+#include <process.h>
+#include <windows.h>
+#else
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+#endif
+
+#ifdef _WIN32
+
+static SRWLOCK mutex = SRWLOCK_INIT;
+#define mutex_take AcquireSRWLockExclusive
+#define mutex_give ReleaseSRWLockExclusive
+#define make_folder _mkdir
+#define file_status _stat64
+#define get_file_status _fstat64
+#define seek_file _fseeki64
+
+double cla_seconds(void) {
+    LARGE_INTEGER now, rate;
+    QueryPerformanceCounter(&now);
+    QueryPerformanceFrequency(&rate);
+    return (double)now.QuadPart / (double)rate.QuadPart;
+}
+
+bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
+    const char *folder = getenv("LOCALAPPDATA");
+    return folder && snprintf(path, CLA_PATH_BYTES, "%s/clattn", folder) < CLA_PATH_BYTES;
+}
+
+bool cla_replace_file(const char *from, const char *to) {
+    return MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
+}
+
+#else
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+#define mutex_take pthread_mutex_lock
+#define mutex_give pthread_mutex_unlock
+#define make_folder(path) mkdir(path, 0777)
+#define file_status stat
+#define get_file_status fstat
+#define seek_file fseeko
+
+double cla_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && *cache)
+        return snprintf(path, CLA_PATH_BYTES, "%s/clattn", cache) < CLA_PATH_BYTES;
+    return home && snprintf(path, CLA_PATH_BYTES, "%s/.cache/clattn", home) < CLA_PATH_BYTES;
+}
+
+bool cla_replace_file(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
+
+#endif
+
+static _Thread_local int lock_depth;
+
+void cla_lock(void) {
+    if (lock_depth++ == 0)
+        mutex_take(&mutex);
+}
+
+void cla_unlock(void) {
+    if (--lock_depth == 0)
+        mutex_give(&mutex);
+}
+
+#ifdef __x86_64__
+#define CPU_HAS(feature) __builtin_cpu_supports(feature)
+#else
+#define CPU_HAS(feature) false
+#endif
+
+bool cla_cpu_has_avx512(void) {
+    return CPU_HAS("avx512f");
+}
+
+bool cla_cpu_has_avx512_bf16(void) {
+    return CPU_HAS("avx512bf16");
+}
+
+bool cla_make_folders(const char *path) {
+    char prefix[CLA_PATH_BYTES];
+    const size_t length = strlen(path);
+    errno = ENAMETOOLONG;
+    if (length >= sizeof prefix)
+        return false;
+    memcpy(prefix, path, length + 1);
+    for (size_t i = 1; i < length; i++)
+        if (path[i] == '/') {
+            prefix[i] = '\0';
+            make_folder(prefix); /* A parent that cannot be made shows in the last call. */
+            prefix[i] = '/';
+        }
+    return make_folder(path) == 0 || errno == EEXIST;
+}
+
+FILE *cla_open_beside(const char *path, char temporary[CLA_PATH_BYTES]) {
+    static atomic_uint serial;
+    const char *slash = strrchr(path, '/');
+    const int folder = slash ? (int)(slash + 1 - path) : 0;
+    FILE *file = NULL;
+    do { /* Machines that share a folder may have equal process numbers. */
+        errno = ENAMETOOLONG;
+        if (snprintf(temporary, CLA_PATH_BYTES, "%.*s.clattn-%d-%u.part", folder, path,
+                     (int)getpid(), serial++) < CLA_PATH_BYTES)
+            file = fopen(temporary, "wbx");
+    } while (!file && errno == EEXIST);
+    return file;
+}
+
+int64_t cla_file_size(FILE *file) {
+    struct file_status status;
+    return get_file_status(fileno(file), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size
+                                                                                  : -1;
+}
+
+bool cla_seek(FILE *file, int64_t offset) {
+    return seek_file(file, offset, SEEK_SET) == 0;
+}

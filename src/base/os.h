@@ -1,0 +1,40 @@
+/* Every call of the libraries that differs between operating systems. */
+#ifndef CLA_OS_H
+#define CLA_OS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/private.h"
+
+#define CLA_PATH_BYTES 4096
+
+/* One process-wide lock that its holder may take again. It guards the contexts' program lists and
+ * CLBlast's global state. */
+void cla_lock(void);
+void cla_unlock(void);
+
+/* Seconds on a clock that never steps back. */
+double cla_seconds(void);
+
+/* Whether the host CPU and operating system offer these instruction sets. */
+bool cla_cpu_has_avx512(void);
+bool cla_cpu_has_avx512_bf16(void);
+
+/* The user's folder for caches, or false if the environment names none. */
+bool cla_user_cache_folder(char path[CLA_PATH_BYTES]);
+
+/* Creates a folder and its parents. On failure, errno says why. */
+bool cla_make_folders(const char *path);
+
+/* Opens a new file for writing, hidden in the folder of `path`, and names it in `temporary`. */
+FILE *cla_open_beside(const char *path, char temporary[CLA_PATH_BYTES]);
+
+/* Renames in one step, over any file at `to`. */
+bool cla_replace_file(const char *from, const char *to);
+
+/* The size of an open regular file, or -1 for anything else. */
+CLA_PRIVATE int64_t cla_file_size(FILE *file);
+CLA_PRIVATE bool cla_seek(FILE *file, int64_t offset);
+
+#endif

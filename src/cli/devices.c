@@ -1,0 +1,46 @@
+#include <string.h>
+
+#include "cli/cli.h"
+
+static clattn_status list_devices(const clattn_device_info *chosen) {
+    int32_t count;
+    CLA_TRY(clattn_device_count(&count));
+    for (int32_t i = 0; i < count; i++) {
+        clattn_device_info info = {.struct_size = sizeof info};
+        CLA_TRY(clattn_device_get_info(i, &info));
+        printf("%d: %s\n   %s, %d compute units, %.1f GiB, %s, driver %s\n", i, info.name,
+               info.is_gpu ? "GPU" : "CPU", info.compute_units, (double)info.memory_bytes / (1 << 30),
+               info.platform, info.driver);
+    }
+    printf("\nKernels on %s, at head size 64 in f32:\n", chosen->name);
+    return CLATTN_OK;
+}
+
+static clattn_status report(clattn_context *context) {
+    clattn_device_info chosen = {.struct_size = sizeof chosen};
+    clattn_attention_desc desc = {.struct_size = sizeof desc, .query_count = 256, .key_dim = 64};
+    CLA_TRY(clattn_context_get_info(context, &chosen));
+    CLA_TRY(list_devices(&chosen));
+    for (int32_t i = 0; (desc.kernel = clattn_kernel_name(i)); i++) {
+        clattn_plan *plan;
+        fflush(stdout);
+        const clattn_status status = clattn_plan_create(context, &desc, &plan);
+        clattn_plan_destroy(plan);
+        if (status == CLATTN_OK)
+            printf("   %s passes its self-check\n", desc.kernel);
+        else if (status == CLATTN_ERROR_UNSUPPORTED)
+            printf("   %s\n", clattn_last_error());
+        else
+            return status;
+    }
+    return CLATTN_OK;
+}
+
+clattn_status run_devices(const arguments *args) {
+    CHECK_USAGE(args->file_count == 0, "devices takes no files");
+    clattn_context *context;
+    CLA_TRY(open_context(args->values[OPT_DEVICE], &context));
+    const clattn_status status = report(context);
+    clattn_context_destroy(context);
+    return status;
+}

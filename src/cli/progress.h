@@ -1,0 +1,14 @@
+/* Standard error: messages, and on a terminal a progress bar that they do not disturb. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include "base/error.h"
+
+void progress_say(const char *format, ...) CLA_PRINTF(1, 2);
+
+/* `share` is the part that is done, from 0 to 1; it is negative if the total is unknown. */
+void progress_show(double share, const char *format, ...) CLA_PRINTF(2, 3);
+
+void progress_clear(void);
+
+#endif

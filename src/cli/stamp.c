@@ -1,0 +1,120 @@
+#include "cli/stamp.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <libavutil/hash.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "speech/config.h"
+
+#define STAMP_NAME ".clattn-run.json"
+#define STAMP_VERSION 1
+#define DIGEST_BYTES 33
+
+static int shapes_results(const struct dirent *entry) {
+    static const char *const patterns[] = {"model*.safetensors", "config.json", "*processor_config.json",
+                                           "vocab.json", "tokenizer_config.json"};
+    for (size_t i = 0; i < CLA_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], entry->d_name, 0) == 0)
+            return 1;
+    return 0;
+}
+
+static clattn_status hash_file(struct AVHashContext *hash, const char *folder, const char *name) {
+    char path[CLA_PATH_BYTES];
+    uint8_t bytes[1 << 16];
+    CLA_TRY(cla_join_path(path, folder, name));
+    FILE *file = fopen(path, "rb");
+    CHECK_FILE(file, "cannot open %s: %s", path, strerror(errno));
+    for (size_t count; (count = fread(bytes, 1, sizeof bytes, file)) > 0;)
+        av_hash_update(hash, bytes, count);
+    const bool failed = ferror(file);
+    fclose(file);
+    CHECK_FILE(!failed, "cannot read %s", path);
+    return CLATTN_OK;
+}
+
+/* By content, so that a model may move, and so that each machine of a cluster may have its copy. */
+static clattn_status hash_model(const char *folder, char digest[DIGEST_BYTES]) {
+    struct dirent **entries;
+    struct AVHashContext *hash;
+    CLA_CHECK(av_hash_alloc(&hash, "murmur3") == 0, CLATTN_ERROR_MEMORY, "out of memory");
+    av_hash_init(hash);
+    const int count = scandir(folder, &entries, shapes_results, alphasort);
+    clattn_status status =
+        count >= 0 ? CLATTN_OK : CLA_FAIL(CLATTN_ERROR_FILE, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        if (status == CLATTN_OK)
+            status = hash_file(hash, folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+    av_hash_final_hex(hash, (uint8_t *)digest, DIGEST_BYTES);
+    av_hash_freep(&hash);
+    return status;
+}
+
+static json_t *describe(const speech_job *job, const char *model) {
+    static const char *const outputs[] = {"hidden", "log-probs", "words", "whisper-mels", "kaldi-mels"};
+    static const char *const formats[] = {"txt", "json", "srt"};
+    const clattn_encoder_desc *d = &job->desc;
+    const char *format = d->output == CLATTN_OUTPUT_WORDS ? formats[job->format] : job->float_bytes == 2 ? "f16" : "f32";
+    return json_pack("{s:i,s:s,s:s,s:s,s:f,s:f,s:I,s:I,s:I,s:b}", "version", STAMP_VERSION, "output", outputs[d->output],
+                     "format", format, "model", model, "context",
+                     d->flags & CLATTN_ENCODER_FULL_CONTEXT ? -1.0 : d->context_seconds, "delay", d->delay_seconds, "layer",
+                     (json_int_t)(d->flags & CLATTN_ENCODER_LAYER ? d->layer : -1), "mels",
+                     (json_int_t)(d->mel_count || d->model ? d->mel_count : 80), "channel", (json_int_t)job->channel,
+                     "pool", job->pooled);
+}
+
+static clattn_status compare(const char *folder, json_t *ours) {
+    cla_config theirs;
+    const char *key, *differing = NULL;
+    json_t *value;
+    const clattn_status status = cla_config_open(&theirs, folder, STAMP_NAME, true);
+    json_object_foreach(ours, key, value) {
+        if (!differing && !json_equal(value, json_object_get(theirs.root, key)))
+            differing = key;
+    }
+    json_decref(theirs.root);
+    CLA_TRY(status);
+    CHECK_FILE(!differing,
+               "%s holds results made with another %s (see %s); repeat that run's model and options, or choose "
+               "another --out-dir",
+               folder, differing, theirs.path);
+    return CLATTN_OK;
+}
+
+static clattn_status settle(const char *folder, const char *existing, json_t *ours) {
+    char path[CLA_PATH_BYTES];
+    FILE *file;
+    CLA_TRY(cla_join_path(path, folder, STAMP_NAME));
+    if (access(path, F_OK) == 0)
+        return compare(folder, ours);
+    CLA_TRY(output_open(path, &file)); /* Of shards that start together, one gets here first. */
+    if (access(path, F_OK) == 0) {
+        outputs_discard();
+        return compare(folder, ours);
+    }
+    CHECK_FILE(!existing,
+               "%s has a result for '%s', but no %s that says how it was made; remove it, or choose another --out-dir",
+               folder, existing, STAMP_NAME);
+    json_dumpf(ours, file, JSON_INDENT(2));
+    fputc('\n', file);
+    return outputs_commit();
+}
+
+clattn_status stamp_folder(const speech_job *job, const char *folder, const char *existing) {
+    char digest[DIGEST_BYTES] = "";
+    if (job->model)
+        CLA_TRY(hash_model(job->args->values[OPT_MODEL], digest));
+    json_t *ours = describe(job, digest);
+    CLA_CHECK(ours, CLATTN_ERROR_MEMORY, "out of memory");
+    const clattn_status status = settle(folder, existing, ours);
+    json_decref(ours);
+    return status;
+}

@@ -1,0 +1,11 @@
+/* The file in an output folder that says how its results are made, so that runs never mix. */
+#ifndef CLI_STAMP_H
+#define CLI_STAMP_H
+
+#include "cli/speech.h"
+
+/* Fails if the folder was stamped for other settings. A folder with no stamp gets one, unless
+ * `existing` names a result that is there already. */
+clattn_status stamp_folder(const speech_job *job, const char *folder, const char *existing);
+
+#endif

@@ -1,0 +1,77 @@
+#include <inttypes.h>
+
+#include "base/arith.h"
+#include "runtime/context.h"
+
+static clattn_status allocate(clattn_buffer *buffer, const void *data) {
+    const clattn_device_info *info = &buffer->context->device.info;
+    CLA_CHECK(buffer->bytes <= info->max_buffer_bytes, CLATTN_ERROR_MEMORY,
+              "a buffer of %zu bytes is needed, but %s allows %" PRIu64 " in one", buffer->bytes,
+              info->name, info->max_buffer_bytes);
+    const bool copy = data && buffer->bytes;
+    cl_int error;
+    /* OpenCL has no empty buffers. */
+    buffer->memory = clCreateBuffer(
+        buffer->context->cl, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
+        buffer->bytes ? buffer->bytes : 1, copy ? (void *)data : NULL, &error);
+    return cla_cl_status(error, "allocate a buffer");
+}
+
+clattn_status clattn_buffer_create(clattn_context *context, size_t bytes, const void *data,
+                                   clattn_buffer **buffer) {
+    CLA_NOT_NULL(buffer);
+    *buffer = NULL;
+    CLA_NOT_NULL(context);
+    clattn_buffer *self;
+    CLA_NEW(self, 1);
+    *self = (clattn_buffer){.context = context, .bytes = bytes};
+    CLA_RETURN_NEW(buffer, self, allocate(self, data), clattn_buffer_destroy);
+}
+
+void clattn_buffer_destroy(clattn_buffer *buffer) {
+    if (buffer && buffer->memory)
+        clReleaseMemObject(buffer->memory);
+    free(buffer);
+}
+
+static clattn_status check_transfer(const clattn_buffer *buffer, size_t offset, size_t bytes,
+                                    const void *data) {
+    CLA_REQUIRE(buffer && (data || !bytes), "the %s of a transfer is NULL",
+                buffer ? "data" : "buffer");
+    CLA_REQUIRE(offset <= buffer->bytes && bytes <= buffer->bytes - offset,
+                "%zu bytes at offset %zu do not fit in a buffer of %zu", bytes, offset,
+                buffer->bytes);
+    return CLATTN_OK;
+}
+
+clattn_status clattn_buffer_upload(clattn_buffer *buffer, size_t offset, size_t bytes,
+                                   const void *data) {
+    CLA_TRY(check_transfer(buffer, offset, bytes, data));
+    return !bytes ? CLATTN_OK
+                  : cla_cl_status(clEnqueueWriteBuffer(buffer->context->queue, buffer->memory,
+                                                       CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+                                  "upload to a buffer");
+}
+
+clattn_status clattn_buffer_download(const clattn_buffer *buffer, size_t offset, size_t bytes,
+                                     void *data) {
+    CLA_TRY(check_transfer(buffer, offset, bytes, data));
+    return !bytes ? CLATTN_OK
+                  : cla_cl_status(clEnqueueReadBuffer(buffer->context->queue, buffer->memory,
+                                                      CL_TRUE, offset, bytes, data, 0, NULL, NULL),
+                                  "download from a buffer");
+}
+
+clattn_status cla_buffer_clear(clattn_buffer *buffer, size_t offset, size_t bytes) {
+    const float zero = 0;
+    return !bytes ? CLATTN_OK
+                  : cla_cl_status(clEnqueueFillBuffer(buffer->context->queue, buffer->memory, &zero,
+                                                      sizeof zero, offset, bytes, 0, NULL, NULL),
+                                  "clear a buffer");
+}
+
+clattn_status cla_buffer_zeros(clattn_context *context, int64_t count, clattn_buffer **buffer) {
+    const size_t bytes = (size_t)cla_times(count, sizeof(float));
+    CLA_TRY(clattn_buffer_create(context, bytes, NULL, buffer));
+    return cla_buffer_clear(*buffer, 0, bytes);
+}

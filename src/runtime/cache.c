@@ -1,0 +1,90 @@
+#include "runtime/cache.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arith.h"
+
+#define MAX_ENTRY_BYTES (256 << 20)
+
+uint64_t cla_cache_key(const clattn_context *context, const char *subject, const char *detail) {
+    const clattn_device_info *info = &context->device.info;
+    const char *const parts[] = {CLATTN_VERSION, info->platform, info->name,
+                                 info->driver,   subject,        detail};
+    uint64_t key = CLA_HASH_START;
+    for (size_t i = 0; i < CLA_COUNT(parts); i++)
+        key = cla_hash(key, parts[i], strlen(parts[i]) + 1);
+    return key;
+}
+
+static bool entry_path(const clattn_context *context, uint64_t key, char path[CLA_PATH_BYTES]) {
+    return context->cache_dir[0] && snprintf(path, CLA_PATH_BYTES, "%s/%016" PRIx64 ".cache",
+                                             context->cache_dir, key) < CLA_PATH_BYTES;
+}
+
+/* An entry is a checksum and the data. The checksum starts from the key, so that a file under
+ * another's name does not pass. */
+char *cla_cache_read(const clattn_context *context, uint64_t key, size_t *bytes) {
+    char path[CLA_PATH_BYTES];
+    FILE *file = entry_path(context, key, path) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return NULL;
+    uint64_t checksum;
+    const int64_t size = cla_file_size(file) - (int64_t)sizeof checksum;
+    *bytes = (size_t)size;
+    char *data = size >= 0 && size <= MAX_ENTRY_BYTES ? calloc(*bytes + 1, 1) : NULL;
+    if (data && (fread(&checksum, sizeof checksum, 1, file) != 1 ||
+                 fread(data, 1, *bytes, file) != *bytes || cla_hash(key, data, *bytes) != checksum)) {
+        free(data);
+        data = NULL;
+    }
+    fclose(file);
+    return data;
+}
+
+void cla_cache_write(const clattn_context *context, uint64_t key, const void *data, size_t bytes) {
+    char path[CLA_PATH_BYTES], temporary[CLA_PATH_BYTES];
+    if (!entry_path(context, key, path) || !cla_make_folders(context->cache_dir))
+        return;
+    FILE *file = cla_open_beside(path, temporary);
+    if (!file)
+        return;
+    const uint64_t checksum = cla_hash(key, data, bytes);
+    const bool written =
+        fwrite(&checksum, sizeof checksum, 1, file) == 1 && fwrite(data, 1, bytes, file) == bytes;
+    if (fclose(file) != 0 || !written || !cla_replace_file(temporary, path))
+        remove(temporary);
+}
+
+/* A stored verdict is the failure's message, or empty for a pass. */
+static clattn_status learn_verdict(clattn_context *context, uint64_t key,
+                                   clattn_status (*check)(const void *subject),
+                                   const void *subject) {
+    size_t bytes;
+    char *failure = cla_cache_read(context, key, &bytes);
+    if (!failure) {
+        const clattn_status status = check(subject);
+        if (status != CLATTN_OK && status != CLATTN_ERROR_UNSUPPORTED)
+            return status;
+        bytes = status == CLATTN_OK ? 0 : strlen(clattn_last_error());
+        CLA_NEW(failure, bytes + 1);
+        memcpy(failure, clattn_last_error(), bytes);
+        cla_cache_write(context, key, failure, bytes);
+    }
+    const clattn_status status = cla_memo_add(context, (cla_memo){.key = key, .failure = failure});
+    if (status != CLATTN_OK)
+        free(failure);
+    return status;
+}
+
+clattn_status cla_cache_verdict(clattn_context *context, uint64_t key,
+                                clattn_status (*check)(const void *subject), const void *subject) {
+    cla_lock();
+    const clattn_status status =
+        cla_memo_find(context, key) ? CLATTN_OK : learn_verdict(context, key, check, subject);
+    const cla_memo *memo = cla_memo_find(context, key);
+    cla_unlock();
+    CLA_TRY(status);
+    CLA_CHECK(!memo->failure[0], CLATTN_ERROR_UNSUPPORTED, "%s", memo->failure);
+    return CLATTN_OK;
+}

@@ -1,0 +1,176 @@
+#include "runtime/device.h"
+
+#include <CL/cl_ext.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/os.h"
+
+#define MAX_PLATFORMS 16
+
+/* A fifth of a second at 10 GFLOP/s, less than a compute unit of a phone's GPU delivers. */
+#define LAUNCH_FLOPS_PER_UNIT 2e9
+
+clattn_status cla_cl_status(cl_int error, const char *action) {
+    if (error == CL_SUCCESS)
+        return CLATTN_OK;
+    if (error == CL_OUT_OF_HOST_MEMORY || error == CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        return CLA_FAIL(CLATTN_ERROR_MEMORY, "cannot %s: out of memory (OpenCL error %d)", action,
+                        error);
+    return CLA_FAIL(CLATTN_ERROR_DEVICE, "cannot %s: OpenCL error %d", action, error);
+}
+
+static clattn_status list_unlocked(cl_device_id ids[CLA_MAX_DEVICES], int32_t *count) {
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    *count = 0;
+    const cl_int error = clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    if (error == CL_PLATFORM_NOT_FOUND_KHR)
+        return CLATTN_OK;
+    CLA_TRY(cla_cl_status(error, "list the OpenCL platforms"));
+    for (int i = 0; i < cla_min(platform_count, MAX_PLATFORMS) && *count < CLA_MAX_DEVICES; i++) {
+        cl_uint found = 0;
+        /* A driver whose hardware is absent must not hide the others. */
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, (cl_uint)(CLA_MAX_DEVICES - *count),
+                           ids + *count, &found) == CL_SUCCESS)
+            *count = (int32_t)cla_min(*count + (int64_t)found, CLA_MAX_DEVICES);
+    }
+    return CLATTN_OK;
+}
+
+/* PoCL reports no device to a thread that asks while another one initialises it. */
+static clattn_status list(cl_device_id ids[CLA_MAX_DEVICES], int32_t *count) {
+    cla_lock();
+    const clattn_status status = list_unlocked(ids, count);
+    cla_unlock();
+    return status;
+}
+
+#define QUERY(id, name, into)                                                                      \
+    CLA_TRY(cla_cl_status(clGetDeviceInfo(id, name, sizeof(into), &(into), NULL), "read " #name))
+
+static clattn_status read_info(cl_device_id id, clattn_device_info *info) {
+    cl_platform_id platform[1];
+    cl_device_type type;
+    *info = (clattn_device_info){.struct_size = sizeof *info};
+    QUERY(id, CL_DEVICE_NAME, info->name);
+    QUERY(id, CL_DRIVER_VERSION, info->driver);
+    QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
+    QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_buffer_bytes);
+    QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    QUERY(id, CL_DEVICE_TYPE, type);
+    QUERY(id, CL_DEVICE_PLATFORM, platform);
+    info->is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
+    return cla_cl_status(clGetPlatformInfo(platform[0], CL_PLATFORM_NAME, sizeof info->platform,
+                                           info->platform, NULL),
+                         "read CL_PLATFORM_NAME");
+}
+
+clattn_status cla_device_describe(cl_device_id id, cla_device *device) {
+    cl_device_type type;
+    cl_uint width;
+    size_t max_group;
+    *device = (cla_device){.id = id};
+    CLA_TRY(read_info(id, &device->info));
+    QUERY(id, CL_DEVICE_TYPE, type);
+    QUERY(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width);
+    QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, max_group);
+    QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_bytes);
+    if (strcmp(device->info.platform, "NVIDIA CUDA") == 0) {
+        cl_uint major, minor;
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+        device->nvidia_sm = (int)(10 * major + minor);
+    }
+
+    const char *shapes = getenv("CLATTN_KERNELS");
+    const bool forced = shapes && *shapes;
+    CLA_REQUIRE(!forced || strcmp(shapes, "gpu") == 0,
+                "CLATTN_KERNELS is '%s'; set it to 'gpu' or leave it unset", shapes);
+    device->is_cpu = type & CL_DEVICE_TYPE_CPU && !device->info.is_gpu;
+    device->gpu_shapes = forced || !device->is_cpu;
+    device->vector_width = width >= 16 ? 16 : width >= 8 ? 8 : 4;
+    device->vector_registers = device->vector_width == 8 ? 16 : 32; /* AVX2; AVX-512 or NEON. */
+    device->max_group = (int)cla_min((int64_t)max_group, 1024);
+    device->launch_flops = LAUNCH_FLOPS_PER_UNIT * device->info.compute_units;
+    /* No watchdog runs on a CPU, and these GPUs finish far more in the same time. */
+    if (device->is_cpu || device->nvidia_sm >= 80)
+        device->launch_flops *= 16;
+    return CLATTN_OK;
+}
+
+static bool contains(const char *text, const char *part) {
+    for (; *text; text++) {
+        size_t i = 0;
+        while (part[i] && tolower((unsigned char)text[i]) == tolower((unsigned char)part[i]))
+            i++;
+        if (!part[i])
+            return true;
+    }
+    return false;
+}
+
+static bool matches(const char *choice, int32_t index, const clattn_device_info *info) {
+    if (!*choice)
+        return true;
+    if (choice[strspn(choice, "0123456789")] == '\0')
+        return strtol(choice, NULL, 10) == index;
+    if (strlen(choice) == 3 && (contains(choice, "gpu") || contains(choice, "cpu")))
+        return contains(choice, "gpu") == (info->is_gpu != 0);
+    return contains(info->name, choice) || contains(info->platform, choice);
+}
+
+/* GPUs first, those with their own memory before integrated ones, then by compute units. */
+static clattn_status rank(cl_device_id id, const clattn_device_info *info, int64_t *merit) {
+    cl_bool integrated;
+    QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, integrated);
+    *merit = ((int64_t)(info->is_gpu ? 2 - (integrated != 0) : 0) << 32) + info->compute_units;
+    return CLATTN_OK;
+}
+
+clattn_status cla_device_choose(const char *choice, cl_device_id *id) {
+    cl_device_id ids[CLA_MAX_DEVICES];
+    int32_t count;
+    CLA_TRY(list(ids, &count));
+    CLA_CHECK(count > 0, CLATTN_ERROR_NO_DEVICE,
+              "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL to use the "
+              "CPU (Debian and Ubuntu: apt install pocl-opencl-icd)");
+    if (!choice)
+        choice = getenv("CLATTN_DEVICE");
+    if (!choice)
+        choice = "";
+    int64_t best = -1;
+    for (int32_t i = 0; i < count; i++) {
+        clattn_device_info info;
+        int64_t merit;
+        CLA_TRY(read_info(ids[i], &info));
+        CLA_TRY(rank(ids[i], &info, &merit));
+        if (matches(choice, i, &info) && merit > best) {
+            best = merit;
+            *id = ids[i];
+        }
+    }
+    CLA_CHECK(best >= 0, CLATTN_ERROR_NO_DEVICE,
+              "no OpenCL device matches '%s'; give a number from 0 to %d, 'cpu', 'gpu' or a part "
+              "of a name that `clattn devices` lists",
+              choice, count - 1);
+    return CLATTN_OK;
+}
+
+clattn_status clattn_device_count(int32_t *count) {
+    CLA_NOT_NULL(count);
+    cl_device_id ids[CLA_MAX_DEVICES];
+    return list(ids, count);
+}
+
+clattn_status clattn_device_get_info(int32_t index, clattn_device_info *info) {
+    cl_device_id ids[CLA_MAX_DEVICES];
+    int32_t count;
+    clattn_device_info found;
+    CLA_TRY(list(ids, &count));
+    CLA_REQUIRE(index >= 0 && index < count, "the device index is %d, but there are %d devices",
+                index, count);
+    CLA_TRY(read_info(ids[index], &found));
+    return cla_write_struct(info, &found, sizeof found, "the device info");
+}

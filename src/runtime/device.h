@@ -1,0 +1,32 @@
+/* Finding OpenCL devices, and the facts about one that shape its kernels. */
+#ifndef CLA_DEVICE_H
+#define CLA_DEVICE_H
+
+#include <CL/cl.h>
+
+#include "base/error.h"
+
+#define CLA_MAX_DEVICES 64
+
+typedef struct cla_device {
+    cl_device_id id;
+    clattn_device_info info;
+    bool is_cpu;
+    bool gpu_shapes;      /* Kernels work in groups of many items, not in vectors of one. */
+    int vector_width;     /* Floats in a CPU register: 4, 8 or 16. */
+    int vector_registers; /* 16 or 32. */
+    int nvidia_sm;        /* The compute capability times ten, or 0 for another vendor. */
+    int max_group;        /* Work-items. */
+    int64_t local_bytes;
+    double launch_flops; /* The most arithmetic in one launch, to stay under display watchdogs. */
+} cla_device;
+
+/* `choice` is clattn_context_desc.device. */
+clattn_status cla_device_choose(const char *choice, cl_device_id *id);
+
+clattn_status cla_device_describe(cl_device_id id, cla_device *device);
+
+/* Turns an OpenCL error into a status and a message that says what was being done. */
+CLA_PRIVATE clattn_status cla_cl_status(cl_int error, const char *action);
+
+#endif

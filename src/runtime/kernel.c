@@ -1,0 +1,81 @@
+#include "runtime/kernel.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "runtime/program.h"
+
+/* Keeps a launch's work-items within the 32 bits that some drivers count them in. */
+#define MAX_LAUNCH_ITEMS (INT64_C(1) << 30)
+
+void cla_define(cla_options *options, const char *name, int64_t value) {
+    const size_t used = strlen(options->text);
+    snprintf(options->text + used, sizeof options->text - used, " -D%s=%" PRId64, name, value);
+}
+
+cla_options cla_lane_options(const cla_device *device, bool gpu_shape, clattn_dtype dtype) {
+    cla_options options = {{0}};
+    cla_define(&options, "DTYPE", dtype);
+    cla_define(&options, "LANES", gpu_shape ? 1 : device->vector_width);
+    cla_define(&options, "REGISTERS", device->vector_registers);
+    cla_define(&options, "NVIDIA", device->nvidia_sm > 0);
+    return options;
+}
+
+int cla_group_size(const cla_device *device, int wanted) {
+    while (wanted > device->max_group)
+        wanted /= 2;
+    return device->gpu_shapes ? wanted : 1;
+}
+
+clattn_status cla_kernel_init(cla_kernel *kernel, clattn_context *context, const cla_source *source,
+                              const char *name, cla_options options, int group_size) {
+    cl_program program;
+    cl_int error;
+    size_t allowed;
+    *kernel = (cla_kernel){.context = context, .group_size = (size_t)group_size};
+    cla_define(&options, "GROUP_SIZE", group_size);
+    CLA_TRY(cla_program_get(context, source, options.text, &program));
+    kernel->cl = clCreateKernel(program, name, &error);
+    CLA_TRY(cla_cl_status(error, "create a kernel"));
+    CLA_TRY(cla_cl_status(clGetKernelWorkGroupInfo(kernel->cl, context->device.id,
+                                                   CL_KERNEL_WORK_GROUP_SIZE, sizeof allowed,
+                                                   &allowed, NULL),
+                          "read a kernel's limits"));
+    CLA_CHECK(kernel->group_size <= allowed, CLATTN_ERROR_UNSUPPORTED,
+              "%s needs groups of %d work-items, but the device runs it with at most %zu", name,
+              group_size, allowed);
+    return CLATTN_OK;
+}
+
+void cla_kernel_release(cla_kernel *kernel) {
+    if (kernel->cl)
+        clReleaseKernel(kernel->cl);
+    kernel->cl = NULL;
+}
+
+clattn_status cla_launch(const cla_kernel *kernel, int64_t groups, double flops,
+                         const cla_argument *arguments, size_t argument_count) {
+    const clattn_context *context = kernel->context;
+    const int64_t size = (int64_t)kernel->group_size;
+    const double launches = flops / context->device.launch_flops;
+    const int64_t step = cla_min(launches > 1 ? (int64_t)((double)groups / launches) + 1 : groups,
+                                 MAX_LAUNCH_ITEMS / size);
+    for (cl_uint i = 0; i < argument_count; i++)
+        CLA_TRY(cla_cl_status(
+            clSetKernelArg(kernel->cl, i + 1, arguments[i].bytes, arguments[i].value),
+            "set a kernel's argument"));
+    for (cl_long first = 0; first < groups; first += step) {
+        const size_t items = (size_t)(cla_min(step, groups - first) * size);
+        CLA_TRY(cla_cl_status(clSetKernelArg(kernel->cl, 0, sizeof first, &first),
+                              "set a kernel's argument"));
+        CLA_TRY(cla_cl_status(clEnqueueNDRangeKernel(context->queue, kernel->cl, 1, NULL, &items,
+                                                     &kernel->group_size, 0, NULL, NULL),
+                              "launch a kernel"));
+        /* A watchdog times what the driver submits together. */
+        if (step < groups)
+            CLA_TRY(cla_cl_status(clFlush(context->queue), "submit a launch"));
+    }
+    return CLATTN_OK;
+}

@@ -1,0 +1,66 @@
+#include "speech/config.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MAX_SIZE 1000000
+#define MAX_FILE_BYTES (64 << 20)
+
+clattn_status cla_join_path(char path[CLA_PATH_BYTES], const char *folder, const char *name) {
+    CLA_CHECK(snprintf(path, CLA_PATH_BYTES, "%s/%s", folder, name) < CLA_PATH_BYTES,
+              CLATTN_ERROR_FILE, "the path of %.200s in %.200s is too long", name, folder);
+    return CLATTN_OK;
+}
+
+bool cla_folder_has(const char *folder, const char *name) {
+    char path[CLA_PATH_BYTES];
+    FILE *file = cla_join_path(path, folder, name) == CLATTN_OK ? fopen(path, "rb") : NULL;
+    return file && fclose(file) == 0;
+}
+
+clattn_status cla_config_open(cla_config *config, const char *folder, const char *name,
+                              bool required) {
+    config->root = NULL;
+    CLA_TRY(cla_join_path(config->path, folder, name));
+    FILE *file = fopen(config->path, "rb");
+    if (!file && !required && errno == ENOENT)
+        return CLATTN_OK;
+    CLA_CHECK(file, CLATTN_ERROR_FILE,
+              "cannot open %s: %s; a model is a folder as downloaded from Hugging Face, with "
+              "config.json and model.safetensors in it",
+              config->path, strerror(errno));
+    json_error_t error = {.line = 1, .text = "it has more than 64 MiB"};
+    if (cla_file_size(file) <= MAX_FILE_BYTES)
+        config->root = json_loadf(file, 0, &error);
+    fclose(file);
+    CLA_CHECK(json_is_object(config->root), CLATTN_ERROR_FILE, "%s:%d: not a JSON object: %s",
+              config->path, error.line, error.text);
+    return CLATTN_OK;
+}
+
+clattn_status cla_config_number(const cla_config *config, const json_t *value, const char *name,
+                                int64_t *size) {
+    *size = json_integer_value(value);
+    CLA_CHECK(*size >= 1 && *size <= MAX_SIZE, CLATTN_ERROR_FILE,
+              "%s: %s must be a whole number from 1 to %d", config->path, name, MAX_SIZE);
+    return CLATTN_OK;
+}
+
+bool cla_config_flag(const cla_config *config, const char *key, bool otherwise) {
+    const json_t *value = json_object_get(config->root, key);
+    return !value || json_is_null(value) ? otherwise : !json_is_false(value);
+}
+
+const char *cla_config_text(const cla_config *config, const char *key, const char *otherwise) {
+    const json_t *value = json_object_get(config->root, key);
+    if (json_is_object(value)) /* How tokenizers store a special token with its options. */
+        value = json_object_get(value, "content");
+    return json_is_string(value) ? json_string_value(value) : otherwise;
+}
+
+clattn_status cla_config_require_gelu(const cla_config *config, const char *key) {
+    const char *name = cla_config_text(config, key, "gelu");
+    CLA_CHECK(strcmp(name, "gelu") == 0, CLATTN_ERROR_UNSUPPORTED,
+              "%s: %s is '%s'; only models with 'gelu' are supported", config->path, key, name);
+    return CLATTN_OK;
+}

@@ -1,0 +1,37 @@
+/* The JSON files of a model folder. */
+#ifndef CLA_CONFIG_H
+#define CLA_CONFIG_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/os.h"
+
+typedef struct cla_config {
+    json_t *root; /* NULL if an optional file is absent. Free it with json_decref(). */
+    char path[CLA_PATH_BYTES];
+} cla_config;
+
+clattn_status cla_join_path(char path[CLA_PATH_BYTES], const char *folder, const char *name);
+bool cla_folder_has(const char *folder, const char *name);
+
+clattn_status cla_config_open(cla_config *config, const char *folder, const char *name,
+                              bool required);
+
+/* `value` must be a whole number from 1 to a million; `name` is for the message. */
+clattn_status cla_config_number(const cla_config *config, const json_t *value, const char *name,
+                                int64_t *size);
+
+static inline clattn_status cla_config_size(const cla_config *config, const char *key,
+                                            int64_t *size) {
+    return cla_config_number(config, json_object_get(config->root, key), key, size);
+}
+
+/* These give `otherwise` for a key that is absent or null. */
+bool cla_config_flag(const cla_config *config, const char *key, bool otherwise);
+const char *cla_config_text(const cla_config *config, const char *key, const char *otherwise);
+
+/* Refuses a model whose activation under `key` is not the exact GELU. */
+clattn_status cla_config_require_gelu(const cla_config *config, const char *key);
+
+#endif
