@@ -16,7 +16,7 @@ find_path(CLBLAST_INCLUDE_DIR clblast_c.h REQUIRED)
 
 clattn_library(clattn clattn
   SOURCES base runtime attention layer
-  KERNELS attention/*.cl nn/copy.cl nn/epilogue.cl nn/positions.cl
+  KERNELS attention/*.cl nn/copy.cl nn/epilogue.cl nn/positions.cl nn/transpose.cl
   LINKS OpenCL::OpenCL ${CLBLAST_LIBRARY} Threads::Threads m)
 target_include_directories(clattn_objects SYSTEM PRIVATE ${CLBLAST_INCLUDE_DIR})
 

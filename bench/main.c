@@ -14,6 +14,7 @@ static const char usage[] =
     "  --window N        keys on each side; -1 for all\n"
     "  --edges N         a random graph with N edges; 0 for none\n"
     "  --power-law       draw the edges' queries from a power law\n"
+    "  --backward        time the forward and the backward pass together\n"
     "  --kernel NAME     force a variant\n"
     "  --tile Q,K,ITEMS  force its tile: queries, keys and work-items\n"
     "  --repeat N        timed runs (default 9)\n"
@@ -28,6 +29,8 @@ static bool read_option(int option, workload *w) {
         return w->dtype != CLATTN_F32 || strcmp(optarg, "f32") == 0;
     case 'c':
         return w->causal = true;
+    case 'b':
+        return w->backward = true;
     case 'p':
         return w->power_law = true;
     case 'k':
@@ -68,7 +71,7 @@ int main(int argc, char **argv) {
         {"dtype", 1, NULL, 'd'},  {"keys", 1, NULL, 'n'},  {"causal", 0, NULL, 'c'},
         {"window", 1, NULL, 'w'}, {"edges", 1, NULL, 'e'}, {"power-law", 0, NULL, 'p'},
         {"kernel", 1, NULL, 'k'}, {"tile", 1, NULL, 't'},  {"repeat", 1, NULL, 'r'},
-        {"help", 0, NULL, 'h'},   {0}};
+        {"backward", 0, NULL, 'b'}, {"help", 0, NULL, 'h'},   {0}};
     workload w = {.window = CLATTN_UNBOUNDED, .repeats = 9};
     clattn_context *context = NULL;
     int status = 0;

@@ -16,13 +16,15 @@ enum {
     KEY,
     VALUE,
     OUTPUT,
-    TENSORS
+    GRADIENTS, /* Plus one of the above. */
+    TENSORS = 2 * GRADIENTS
 };
 
 typedef struct trial {
     workload w;
     void *host[TENSORS];
     clattn_tensor tensors[TENSORS];
+    clattn_tensor log_sum_exp;
     int64_t *sources, *targets;
     clattn_graph *graph;
     clattn_plan *plan;
@@ -31,7 +33,7 @@ typedef struct trial {
 
 static clattn_status make_tensor(clattn_context *context, trial *t, int which) {
     const workload *w = &t->w;
-    const int64_t time = which == KEY || which == VALUE ? w->keys : w->queries;
+    const int64_t time = which % GRADIENTS == KEY || which % GRADIENTS == VALUE ? w->keys : w->queries;
     const size_t count = (size_t)((int64_t)w->batch * w->heads * time * w->dim);
     uint64_t seed = (uint64_t)which + 1;
     float *values;
@@ -87,7 +89,7 @@ static clattn_status make_plan(clattn_context *context, trial *t) {
                                         .key_count = w->keys,
                                         .key_dim = w->dim,
                                         .dtype = w->dtype,
-                                        .mask = &mask,
+                                        .uses = w->backward ? CLATTN_USE_BACKWARD : 0, .mask = &mask,
                                         .kernel = w->kernel};
     cla_spec spec;
     CLA_TRY(cla_spec_read(context, &desc, &spec));
@@ -162,10 +164,15 @@ static clattn_status time_runs(clattn_context *context, const trial *t, int runs
                                         .query = &t->tensors[QUERY],
                                         .key = &t->tensors[KEY],
                                         .value = &t->tensors[VALUE],
-                                        .output = &t->tensors[OUTPUT]};
+                                        .output = &t->tensors[OUTPUT], .log_sum_exp = t->w.backward ? &t->log_sum_exp : NULL};
+    const clattn_tensor *d = t->tensors + GRADIENTS;
+    const clattn_gradients gradients = {.struct_size = sizeof gradients, .output = &d[OUTPUT], .query = &d[QUERY], .key = &d[KEY], .value = &d[VALUE]};
     const double start = cla_seconds();
-    for (int i = 0; i < runs; i++)
+    for (int i = 0; i < runs; i++) {
         CLA_TRY(clattn_plan_run(t->plan, &args));
+        if (t->w.backward)
+            CLA_TRY(clattn_plan_backward(t->plan, &args, &gradients));
+    }
     CLA_TRY(clattn_context_finish(context));
     *seconds = (cla_seconds() - start) / runs;
     return CLATTN_OK;
@@ -177,8 +184,10 @@ static clattn_status run_trial(clattn_context *context, trial *t, measurement *r
     if (w->edges)
         CLA_TRY(make_graph(context, t));
     CLA_TRY(make_plan(context, t));
-    for (int i = 0; i < TENSORS; i++)
+    for (int i = 0; i < (w->backward ? TENSORS : GRADIENTS); i++)
         CLA_TRY(make_tensor(context, t, i));
+    t->log_sum_exp = clattn_tensor_dense(NULL, CLATTN_F32, w->batch, w->heads, w->queries, 1);
+    CLA_TRY(cla_buffer_zeros(context, w->batch * t->log_sum_exp.stride[0], &t->log_sum_exp.buffer));
     CLA_TRY(time_runs(context, t, 1, &once));
     CLA_TRY(check(t, &result->error));
     CLA_TRY(time_runs(context, t, 1, &once));
@@ -189,7 +198,7 @@ static clattn_status run_trial(clattn_context *context, trial *t, measurement *r
         pairs += greater(0, visible_keys(w, i).end - visible_keys(w, i).begin);
     result->median = cla_sorted_median(t->samples, w->repeats);
     result->least = t->samples[0];
-    result->flops = 4 * pairs * w->batch * w->heads * w->dim;
+    result->flops = (w->backward ? 14 : 4) * pairs * w->batch * w->heads * w->dim;
     result->kernel = clattn_plan_kernel(t->plan);
     result->tile = w->edges ? t->plan->edges.tile : t->plan->spans.tile;
     return CLATTN_OK;
@@ -206,6 +215,7 @@ clattn_status measure(clattn_context *context, const workload *w, measurement *r
         free(t.host[i]);
         clattn_buffer_destroy(t.tensors[i].buffer);
     }
+    clattn_buffer_destroy(t.log_sum_exp.buffer);
     free(t.sources);
     free(t.targets);
     free(t.samples);

@@ -9,7 +9,7 @@ typedef struct workload {
     int keys;   /* 0: as many as queries. */
     int window; /* On each side, or CLATTN_UNBOUNDED. */
     int edges;
-    bool causal, power_law;
+    bool causal, power_law, backward;
     clattn_dtype dtype;
     const char *kernel;
     cla_tile tile; /* With no queries: the variant's own choice. */

@@ -11,7 +11,7 @@
 
 static const char *kernel, *extent;
 
-static void sweep_family(family f, int problems) {
+static void sweep_family(family f, int problems, bool gradients) {
     const bool by_rows = strncmp(kernel, "row", 3) == 0, small = strcmp(extent, "simulator") == 0;
     for (int i = 0; i < problems && (by_rows || !f.kind); i++) {
         const int seed = (((f.key_dim * 512 + f.value_dim) * 3 + (int)f.dtype) * 2 + f.terms) * 99 + i;
@@ -21,6 +21,8 @@ static void sweep_family(family f, int problems) {
         seed_random((uint64_t)seed);
         problem p = random_problem(f, by_rows, small);
         const bool weights = by_rows && f.terms && !p.in[QUERY_STARTS].data && i % 2 == 0;
+        if (gradients && i % 2)
+            add_output_gradient(&p);
         array results[RESULTS];
         const clattn_status status = run_problem(&p, (run_options){kernel, true, weights}, results);
         /* Only a tile kernel, and only at large head sizes, may decline. */
@@ -44,7 +46,7 @@ static void sweep_all_families(void) {
             for (int option = 0; option < 4; option++)
                 sweep_family((family){dtype, dims[d][0], dims[d][1], option % 2,
                                       (clattn_score_kind)(option < 2 ? 0 : option - 1)},
-                             40);
+                             40, true);
 }
 
 static void matches_the_reference(void **state) {
@@ -62,9 +64,9 @@ static void matches_the_reference(void **state) {
     if (strcmp(extent, "full") == 0)
         sweep_all_families();
     for (int i = 0; i < COUNT(quick) && strcmp(extent, "simulator") != 0; i++)
-        sweep_family(quick[i], 50);
+        sweep_family(quick[i], 50, i != 2 && i != 4 && !strstr(kernel, "emulated"));
     for (int i = 0; i < COUNT(simulator) && strcmp(extent, "simulator") == 0; i++)
-        sweep_family(simulator[i], 6);
+        sweep_family(simulator[i], 6, !strstr(kernel, "emulated"));
 }
 
 /* A variant for another kind of device is skipped; any other refusal fails in the sweep. */

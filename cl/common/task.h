@@ -72,6 +72,15 @@ INLINE Span packed_rows(global const int *starts, int sequence, int total) {
     return span(begin, clamp(starts[sequence + 1], begin, total));
 }
 
+INLINE void task_enter_sequence(Task *t, int sequence) {
+    const Span queries = packed_rows(t->b.query_starts + t->p.query_starts, sequence, t->p.mask.query_count);
+    const Span keys = packed_rows(t->b.key_starts + t->p.key_starts, sequence, t->p.mask.key_count);
+    t->first_query = queries.begin;
+    t->first_key = keys.begin;
+    t->p.mask.query_count = queries.end - queries.begin;
+    t->p.mask.key_count = keys.end - keys.begin;
+}
+
 /* Narrows the task to the packed sequence that has `tile`, and returns the tile's number in it.
  * Sequence `s` owns the tiles from `starts[s] / tile_size + s`, which leaves each enough. */
 INLINE int task_select_sequence(Task *t, global const int *starts, int tile, int tile_size) {
@@ -83,13 +92,7 @@ INLINE int task_select_sequence(Task *t, global const int *starts, int tile, int
         else
             high = middle;
     }
-    const Span queries =
-        packed_rows(t->b.query_starts + t->p.query_starts, low, t->p.mask.query_count);
-    const Span keys = packed_rows(t->b.key_starts + t->p.key_starts, low, t->p.mask.key_count);
-    t->first_query = queries.begin;
-    t->first_key = keys.begin;
-    t->p.mask.query_count = queries.end - queries.begin;
-    t->p.mask.key_count = keys.end - keys.begin;
+    task_enter_sequence(t, low);
     return tile - low - clamp(starts[low], 0, MASK_FAR / 4) / tile_size;
 }
 

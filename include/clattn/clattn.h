@@ -427,6 +427,29 @@ CLATTN_API void clattn_layer_destroy(clattn_layer *layer);
 CLATTN_API clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tensor *input,
                                           const clattn_terms *terms, const clattn_tensor *output);
 
+/** f32 tensors for the query, key, value and output projections, in that order. Any may be NULL. */
+typedef struct clattn_layer_weights {
+    size_t struct_size;
+    const clattn_tensor *weight[4]; /**< [1, 1, out, in]; with CLATTN_LAYER_IN_OUT [1, 1, in, out]. */
+    const clattn_tensor *bias[4];   /**< [1, 1, 1, out]. */
+} clattn_layer_weights;
+
+/** Enqueues a copy of new weights from the device, as after a step of training. */
+CLATTN_API clattn_status clattn_layer_set_weights(clattn_layer *layer, const clattn_layer_weights *weights);
+
+/** The tensors of a layer's backward pass. All but the first are optional outputs. */
+typedef struct clattn_layer_gradients {
+    size_t struct_size;
+    const clattn_tensor *output; /**< The gradient of the run's output. */
+    const clattn_tensor *input;
+    const clattn_layer_weights *weights;
+    const clattn_gradients *terms; /**< Its first four tensors are ignored. */
+} clattn_layer_gradients;
+
+/** Enqueues the gradients of the layer's latest run, which had these `terms`. */
+CLATTN_API clattn_status clattn_layer_backward(clattn_layer *layer, const clattn_terms *terms,
+                                               const clattn_layer_gradients *gradients);
+
 #ifdef __cplusplus
 }
 #endif

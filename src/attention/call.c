@@ -24,7 +24,7 @@ static clattn_status bind(binder *b, cla_slot slot, View *view, const clattn_ten
 
 #define RULE(name, role, dtype, ...) ((cla_rule){name, role, dtype, {__VA_ARGS__}})
 
-static bool is_aligned(View view, int dim, clattn_dtype dtype) {
+bool cla_is_aligned(View view, int dim, clattn_dtype dtype) {
     const int64_t chunk = 16 / (int64_t)cla_dtype_bytes(dtype);
     return view.channel == 1 && (view.start | view.batch | view.head | view.time | dim) % chunk == 0;
 }
@@ -59,10 +59,10 @@ static clattn_status bind_operands(binder *b, const clattn_attention_args *args)
     p->batch = (int)batch;
     p->mask.query_count = (int)queries;
     p->mask.key_count = (int)keys;
-    p->aligned = is_aligned(p->query, p->key_dim, s->dtype) &&
-                 is_aligned(p->key, p->key_dim, s->dtype) &&
-                 is_aligned(p->value, p->value_dim, s->dtype) &&
-                 is_aligned(p->output, p->value_dim, s->dtype);
+    p->aligned = cla_is_aligned(p->query, p->key_dim, s->dtype) &&
+                 cla_is_aligned(p->key, p->key_dim, s->dtype) &&
+                 cla_is_aligned(p->value, p->value_dim, s->dtype) &&
+                 cla_is_aligned(p->output, p->value_dim, s->dtype);
     return CLATTN_OK;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arith.h"
+#include "common/gradients.h"
 #include "common/problem.h"
 #include "runtime/tensor.h"
 
@@ -20,6 +21,8 @@ typedef struct host_graph {
     int *row_starts, *edge_keys, *edge_ids;
     Segment *segments;
     Merge *merges;
+    int *column_starts;
+    Incoming *incoming;
 } host_graph;
 
 static clattn_status check_nodes(const int64_t *nodes, int64_t edges, int64_t count,
@@ -70,6 +73,20 @@ static clattn_status sort_edges(const clattn_graph *graph, edge_list list, host_
     return CLATTN_OK;
 }
 
+static clattn_status transpose(const clattn_graph *graph, host_graph *host) {
+    CLA_NEW(host->column_starts, graph->key_count + 2);
+    CLA_NEW(host->incoming, graph->edge_count);
+    int *next = host->column_starts + 1;
+    for (int64_t e = 0; e < graph->edge_count; e++)
+        next[host->edge_keys[e] + 1]++;
+    for (int64_t key = 0; key < graph->key_count; key++)
+        next[key + 1] += next[key];
+    for (int query = 0; query < graph->query_count; query++)
+        for (int e = host->row_starts[query]; e < host->row_starts[query + 1]; e++)
+            host->incoming[next[host->edge_keys[e]]++] = (Incoming){query, e};
+    return CLATTN_OK;
+}
+
 static clattn_status cut_segments(clattn_graph *graph, host_graph *host) {
     CLA_NEW(host->segments, graph->query_count + graph->edge_count / SEGMENT_EDGES);
     CLA_NEW(host->merges, graph->edge_count / SEGMENT_EDGES);
@@ -93,6 +110,7 @@ static clattn_status cut_segments(clattn_graph *graph, host_graph *host) {
 static clattn_status build(clattn_graph *graph, edge_list list, host_graph *host) {
     CLA_TRY(check_edges(graph, list));
     CLA_TRY(sort_edges(graph, list, host));
+    CLA_TRY(transpose(graph, host));
     CLA_TRY(cut_segments(graph, host));
 #define UPLOAD(field, count)                                                                       \
     clattn_buffer_create(graph->context, (size_t)(count) * sizeof *host->field, host->field,       \
@@ -101,6 +119,8 @@ static clattn_status build(clattn_graph *graph, edge_list list, host_graph *host
     CLA_TRY(UPLOAD(edge_keys, graph->edge_count));
     CLA_TRY(UPLOAD(edge_ids, graph->edge_count));
     CLA_TRY(UPLOAD(segments, graph->segment_count));
+    CLA_TRY(UPLOAD(column_starts, graph->key_count + 1));
+    CLA_TRY(UPLOAD(incoming, graph->edge_count));
     return UPLOAD(merges, graph->merge_count);
 }
 
@@ -117,6 +137,8 @@ static clattn_status create(clattn_graph sizes, edge_list list, clattn_graph **g
     free(host.edge_ids);
     free(host.segments);
     free(host.merges);
+    free(host.column_starts);
+    free(host.incoming);
     CLA_RETURN_NEW(graph, self, status, clattn_graph_destroy);
 }
 
@@ -150,5 +172,7 @@ void clattn_graph_destroy(clattn_graph *graph) {
     clattn_buffer_destroy(graph->edge_ids);
     clattn_buffer_destroy(graph->segments);
     clattn_buffer_destroy(graph->merges);
+    clattn_buffer_destroy(graph->column_starts);
+    clattn_buffer_destroy(graph->incoming);
     free(graph);
 }

@@ -13,6 +13,9 @@ struct clattn_graph {
     clattn_buffer *edge_ids;   /* int[edge_count]: each edge's number in the caller's order. */
     clattn_buffer *segments;   /* Segment[segment_count]: at least one for each query. */
     clattn_buffer *merges;     /* Merge[merge_count]: the queries that have several. */
+    /* The transpose, for the gradients of keys. */
+    clattn_buffer *column_starts; /* int[key_count + 1] */
+    clattn_buffer *incoming;      /* Incoming[edge_count] */
 };
 
 #endif

@@ -59,7 +59,8 @@ static clattn_status compile(cla_pass *pass, const cla_spec *spec, cla_options *
     cla_device device = spec->context->device;
     for (;;) {
         CLA_TRY(variant->fit(&device, spec, &pass->tile));
-        *options = cla_variant_options(variant, spec, pass->tile);
+        *options = cla_tile_options(cla_score_options(&device, spec, variant->gpu_shape), pass->tile);
+        cla_define(options, "EMULATED", variant->emulated);
         const clattn_status status = cla_kernel_init(&pass->attend, spec->context, variant->source,
                                                      "attend", *options, pass->tile.group_size);
         if (status != CLATTN_ERROR_UNSUPPORTED || !pass->attend.cl || pass->tile.group_size == 1)

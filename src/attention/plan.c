@@ -16,6 +16,10 @@ static clattn_status choose_passes(clattn_plan *plan, const cla_variant *variant
     return cla_pass_choose(&plan->edges, variants, &spec, spec.graph);
 }
 
+static const cla_variant *first_variant(const clattn_plan *plan) {
+    return plan->spans.variant ? plan->spans.variant : plan->edges.variant;
+}
+
 static clattn_status prepare(clattn_plan *plan, const cla_variant *variants) {
     const cla_spec *spec = &plan->spec;
     clattn_context *context = spec->context;
@@ -23,9 +27,11 @@ static clattn_status prepare(clattn_plan *plan, const cla_variant *variants) {
     if (spec->uses & CLATTN_USE_WEIGHTS || (plan->spans.variant && plan->edges.variant))
         CLA_TRY(cla_buffer_zeros(context, spec->batch * spec->heads * spec->query_count,
                                  &plan->log_sum_exp));
+    if (spec->uses & CLATTN_USE_BACKWARD)
+        CLA_TRY(cla_backward_init(&plan->backward, spec, first_variant(plan)));
     if (!(spec->uses & CLATTN_USE_WEIGHTS))
         return CLATTN_OK;
-    const cla_options options = cla_score_options(spec, true);
+    const cla_options options = cla_score_options(&context->device, spec, true);
     const int items = cla_group_size(&context->device, 64);
     CLA_TRY(cla_kernel_init(&plan->row_weights, context, &cla_weights_cl, "row_weights", options,
                             items));
@@ -55,6 +61,7 @@ void clattn_plan_destroy(clattn_plan *plan) {
         return;
     cla_pass_release(&plan->spans);
     cla_pass_release(&plan->edges);
+    cla_backward_release(&plan->backward);
     cla_kernel_release(&plan->row_weights);
     cla_kernel_release(&plan->edge_weights);
     clattn_buffer_destroy(plan->log_sum_exp);
@@ -62,7 +69,7 @@ void clattn_plan_destroy(clattn_plan *plan) {
 }
 
 const char *clattn_plan_kernel(const clattn_plan *plan) {
-    return !plan ? NULL : (plan->spans.variant ? plan->spans : plan->edges).variant->name;
+    return plan ? first_variant(plan)->name : NULL;
 }
 
 /* The weights that a run asks for. An absent tensor has no buffer. */
@@ -146,4 +153,14 @@ clattn_status clattn_plan_run(clattn_plan *plan, const clattn_attention_args *ar
     if (plan->edges.variant)
         CLA_TRY(cla_pass_run(&plan->edges, call));
     return write_weights(plan, call, &request);
+}
+
+clattn_status clattn_plan_backward(clattn_plan *plan, const clattn_attention_args *args,
+                                   const clattn_gradients *gradients) {
+    CLA_NOT_NULL(plan);
+    clattn_attention_args run;
+    clattn_gradients given;
+    CLA_TRY(cla_read_struct(&run, sizeof run, args, "the attention arguments"));
+    CLA_TRY(cla_read_struct(&given, sizeof given, gradients, "the gradients"));
+    return cla_backward_run(&plan->backward, &plan->spec, &run, &given);
 }

@@ -2,13 +2,14 @@
 #ifndef CLA_PLAN_H
 #define CLA_PLAN_H
 
-#include "attention/pass.h"
+#include "attention/backward.h"
 
 struct clattn_plan {
     cla_spec spec;
     cla_pass spans, edges;      /* Edges resume from the result of the spans. */
     clattn_buffer *log_sum_exp; /* For runs that need one where the caller wants none. */
     cla_kernel row_weights, edge_weights;
+    cla_backward backward;
 };
 
 /* `variants` is cla_variants, except in tests and tuning. */

@@ -15,7 +15,7 @@ static int padded(int64_t dim, int multiple) {
     return (int)cla_round_up(cla_round_up(dim, dim <= 128 ? 16 : 64), multiple);
 }
 
-static cla_tile tile_of(const cla_spec *spec, int queries, int keys, int group_size) {
+cla_tile cla_tile_of(const cla_spec *spec, int queries, int keys, int group_size) {
     return (cla_tile){queries, keys, group_size, padded(spec->key_dim, 1),
                       padded(spec->value_dim, 1)};
 }
@@ -29,19 +29,19 @@ static clattn_status no_tile_fits(const cla_device *device, const cla_spec *spec
 
 static clattn_status fit_tile_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     DECLINE_UNLESS(device->is_cpu, "it needs a CPU device");
-    *tile = tile_of(spec, 256, 64, 1);
+    *tile = cla_tile_of(spec, 256, 64, 1);
     return CLATTN_OK;
 }
 
 static clattn_status fit_row_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     DECLINE_UNLESS(device->is_cpu, "it needs a CPU device");
-    *tile = tile_of(spec, 64, device->vector_width, 1);
+    *tile = cla_tile_of(spec, 64, device->vector_width, 1);
     return CLATTN_OK;
 }
 
 static clattn_status fit_row_gpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     const int items = (int)cla_min(32, device->max_group);
-    *tile = tile_of(spec, 1, items, items);
+    *tile = cla_tile_of(spec, 1, items, items);
     return CLATTN_OK;
 }
 
@@ -59,7 +59,7 @@ static clattn_status fit_tile_gpu(const cla_device *device, const cla_spec *spec
                                     {16, 8, 32},   {8, 8, 16},   {4, 4, 4}};
     const int most_sums = 64; /* Per item, to stay in registers; the last shape may spill. */
     for (size_t i = 0; i < CLA_COUNT(shapes); i++) {
-        *tile = tile_of(spec, shapes[i][0], shapes[i][1], shapes[i][2]);
+        *tile = cla_tile_of(spec, shapes[i][0], shapes[i][1], shapes[i][2]);
         tile->value_dim = padded(spec->value_dim, tile->keys);
         if (tile->group_size <= device->max_group && tile_gpu_bytes(*tile) <= device->local_bytes &&
             (tile->queries * tile->value_dim <= most_sums * tile->group_size ||
@@ -72,7 +72,7 @@ static clattn_status fit_tile_gpu(const cla_device *device, const cla_spec *spec
 static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int64_t other_bytes,
                              cla_tile *tile) {
     const int64_t size = (int64_t)cla_dtype_bytes(spec->dtype);
-    *tile = tile_of(spec, 64, 64, 128);
+    *tile = cla_tile_of(spec, 64, 64, 128);
     /* A lane holds, for each band of 16 queries, this many words of them and of their outputs. */
     const int64_t band_words = tile->key_dim * size / 8 + tile->value_dim / 2;
     const int64_t row_bytes = (tile->key_dim + tile->value_dim) * size + 32;
@@ -114,19 +114,17 @@ const char *clattn_kernel_name(int32_t index) {
     return index >= 0 && (size_t)index < CLA_COUNT(cla_variants) ? cla_variants[index].name : NULL;
 }
 
-cla_options cla_score_options(const cla_spec *spec, bool gpu_shape) {
-    cla_options options = cla_lane_options(&spec->context->device, gpu_shape, spec->dtype);
+cla_options cla_score_options(const cla_device *device, const cla_spec *spec, bool gpu_shape) {
+    cla_options options = cla_lane_options(device, gpu_shape, spec->dtype);
     cla_define(&options, "SCORE_KIND", spec->score.kind);
     cla_define(&options, "TERMS", cla_spec_has_terms(spec));
     return options;
 }
 
-cla_options cla_variant_options(const cla_variant *variant, const cla_spec *spec, cla_tile tile) {
-    cla_options options = cla_score_options(spec, variant->gpu_shape);
+cla_options cla_tile_options(cla_options options, cla_tile tile) {
     cla_define(&options, "KEY_DIM", tile.key_dim);
     cla_define(&options, "VALUE_DIM", tile.value_dim);
     cla_define(&options, "TILE_QUERIES", tile.queries);
     cla_define(&options, "TILE_KEYS", tile.keys);
-    cla_define(&options, "EMULATED", variant->emulated);
     return options;
 }

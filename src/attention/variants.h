@@ -27,8 +27,10 @@ typedef struct cla_variant {
 extern const cla_variant cla_variants[];
 
 /* The options with which every attention program is compiled. */
-cla_options cla_score_options(const cla_spec *spec, bool gpu_shape);
+cla_options cla_score_options(const cla_device *device, const cla_spec *spec, bool gpu_shape);
 
-cla_options cla_variant_options(const cla_variant *variant, const cla_spec *spec, cla_tile tile);
+/* A tile for the spec's head sizes, and its definitions added to `options`. */
+cla_tile cla_tile_of(const cla_spec *spec, int queries, int keys, int group_size);
+cla_options cla_tile_options(cla_options options, cla_tile tile);
 
 #endif

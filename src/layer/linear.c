@@ -58,7 +58,7 @@ clattn_status cla_toolkit_init(cla_toolkit *toolkit, clattn_context *context) {
 
 void cla_toolkit_release(cla_toolkit *toolkit) {
     cla_kernel_release(&toolkit->epilogue);
-    clattn_buffer_destroy(toolkit->workspace);
+    cla_workspace_release(&toolkit->workspace);
 }
 
 clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matrix input, int64_t rows,
@@ -78,7 +78,7 @@ clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear, cla
                                    .c = raw,
                                    .rows = rows,
                                    .columns = linear->outputs,
-                                   .terms = linear->inputs},
+                                   .terms = linear->inputs, .may_pad = true},
                      &toolkit->workspace));
     return then.output.buffer ? cla_epilogue_run(toolkit, raw, rows, linear->outputs, linear->bias, then)
                               : CLATTN_OK;

@@ -32,7 +32,7 @@ typedef struct cla_epilogue {
 /* The kernel and scratch that one thread's linear layers share. */
 typedef struct cla_toolkit {
     cla_kernel epilogue;
-    clattn_buffer *workspace;
+    cla_workspace workspace;
 } cla_toolkit;
 
 CLA_PRIVATE clattn_status cla_toolkit_init(cla_toolkit *toolkit, clattn_context *context);
@@ -43,7 +43,7 @@ CLA_PRIVATE clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matri
                                            cla_epilogue then);
 
 /* Multiplies `rows` of `input` into `product`, then adds the bias and applies `then`, unless that
- * has no output. */
+ * has no output. All of `product` may be overwritten. */
 CLA_PRIVATE clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear,
                                          cla_matrix input, int64_t rows, clattn_buffer *product,
                                          cla_epilogue then);

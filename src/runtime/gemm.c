@@ -6,6 +6,11 @@
 #include "base/arith.h"
 #include "runtime/cache.h"
 
+extern const cla_source cla_transpose_cl;
+
+/* On a CPU, a product is summed in slices of this many terms, whose operands stay in the L2 cache. */
+#define SLICE_TERMS 384
+
 static const char *xgemm_names[] = {"GEMMK", "KREG", "KWG", "KWI", "MDIMA", "MDIMC", "MWG", "NDIMB",
                                     "NDIMC", "NWG",  "SA",  "SB",  "STRM",  "STRN",  "VWM", "VWN"};
 
@@ -48,8 +53,24 @@ static clattn_status override(const cla_device *device, const parameters *chosen
                         "take parameters");
 }
 
-/* CLBlast's kernel wants column-major output, which is ours transposed: it computes c' = b' a'. */
-static clattn_status enqueue(const cla_product *p, clattn_buffer **workspace) {
+void cla_workspace_release(cla_workspace *workspace) {
+    clattn_buffer_destroy(workspace->temporary);
+    clattn_buffer_destroy(workspace->turned);
+    cla_kernel_release(&workspace->transpose);
+}
+
+static clattn_status reserve(clattn_context *context, clattn_buffer **buffer, int64_t floats) {
+    CLA_CHECK(floats <= INT32_MAX, CLATTN_ERROR_UNSUPPORTED,
+              "a matrix product needs more workspace than CLBlast can index; split the batch");
+    if (*buffer && (*buffer)->bytes >= (size_t)floats * sizeof(float))
+        return CLATTN_OK;
+    clattn_buffer_destroy(*buffer);
+    *buffer = NULL;
+    return cla_buffer_zeros(context, floats, buffer);
+}
+
+/* c = a b + beta c. CLBlast's kernel wants column-major output, which is ours transposed: it computes c' = b' a'. */
+static clattn_status enqueue(const cla_product *p, float beta, cla_workspace *workspace) {
     clattn_context *context = p->c.buffer->context;
     const CLBlastTranspose a_form = p->a_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
     const CLBlastTranspose b_form = p->b_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
@@ -60,24 +81,66 @@ static clattn_status enqueue(const cla_product *p, clattn_buffer **workspace) {
                                                     PLACE(p->b), PLACE(p->a), PLACE(p->c),
                                                     &context->queue, &bytes),
                          "size its workspace"));
-    CLA_CHECK(bytes / sizeof(float) <= INT32_MAX, CLATTN_ERROR_UNSUPPORTED,
-              "a matrix product needs %zu bytes of workspace, more than CLBlast can index", bytes);
-    if (!*workspace || (*workspace)->bytes < bytes) {
-        clattn_buffer_destroy(*workspace);
-        CLA_TRY(cla_buffer_zeros(context, (int64_t)bytes / 4, workspace));
-    }
+    CLA_TRY(reserve(context, &workspace->temporary, (int64_t)(bytes / sizeof(float))));
     return blast_status(CLBlastSgemmWithTempBuffer(
                             CLBlastLayoutColMajor, b_form, a_form, m, n, k, 1, p->b.buffer->memory,
-                            PLACE(p->b), p->a.buffer->memory, PLACE(p->a), 0, p->c.buffer->memory,
-                            PLACE(p->c), &context->queue, NULL, (*workspace)->memory),
+                            PLACE(p->b), p->a.buffer->memory, PLACE(p->a), beta, p->c.buffer->memory,
+                            PLACE(p->c), &context->queue, NULL, workspace->temporary->memory),
                         "multiply");
+}
+
+/* CLBlast reads a matrix in place only from the start of a buffer, so a slice is a sub-buffer. */
+static clattn_status slice(cla_matrix *matrix, int64_t first, int64_t rows, clattn_buffer *part) {
+    const size_t row_bytes = (size_t)matrix->at.pitch * sizeof(float);
+    const cl_buffer_region region = {(size_t)first * row_bytes, (size_t)rows * row_bytes};
+    cl_int error;
+    part->memory = clCreateSubBuffer(matrix->buffer->memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    matrix->buffer = part;
+    return cla_cl_status(error, "slice a matrix");
+}
+
+static clattn_status enqueue_slice(cla_product p, int64_t first, cla_workspace *workspace) {
+    clattn_buffer a = {0}, b = {0};
+    p.terms = cla_min(SLICE_TERMS, p.terms - first);
+    clattn_status status = slice(&p.a, first, p.terms, &a);
+    if (status == CLATTN_OK)
+        status = slice(&p.b, first, p.terms, &b);
+    if (status == CLATTN_OK)
+        status = enqueue(&p, first ? 1 : 0, workspace);
+    if (a.memory)
+        clReleaseMemObject(a.memory);
+    if (b.memory)
+        clReleaseMemObject(b.memory);
+    return status;
+}
+
+static clattn_status multiply(cla_product p, cla_workspace *workspace) {
+    clattn_context *context = p.c.buffer->context;
+    const cla_device *device = &context->device;
+    const int64_t padded = cla_round_up(p.rows, CLA_GEMM_ROWS);
+    const bool has_room = padded == p.rows || (p.may_pad && (size_t)(padded * p.columns) * sizeof(float) <= p.c.buffer->bytes);
+    if (!device->is_cpu || p.a_transposed || p.b_transposed || p.b.at.start || p.c.at.start ||
+        p.b.at.pitch != p.columns || p.c.at.pitch != p.columns || !has_room)
+        return enqueue(&p, 0, workspace);
+    if (!workspace->transpose.cl)
+        CLA_TRY(cla_kernel_init(&workspace->transpose, context, &cla_transpose_cl, "transpose",
+                                cla_lane_options(device, false, CLATTN_F32), 1));
+    CLA_TRY(reserve(context, &workspace->turned, padded * p.terms));
+    CLA_TRY(CLA_LAUNCH(&workspace->transpose, cla_ceil_div(p.terms, device->vector_width), 0, CLA_MATRIX(p.a),
+                       CLA_INT(p.rows), CLA_INT(p.terms), CLA_BUFFER(workspace->turned), CLA_INT(padded)));
+    p.a = cla_matrix_of(workspace->turned, padded);
+    p.a_transposed = true;
+    p.rows = padded;
+    for (int64_t first = 0; first < p.terms; first += SLICE_TERMS)
+        CLA_TRY(enqueue_slice(p, first, workspace));
+    return CLATTN_OK;
 }
 
 static bool indexable(cla_matrix matrix, int64_t rows) {
     return cla_times(rows, matrix.at.pitch) <= INT32_MAX - matrix.at.start;
 }
 
-clattn_status cla_gemm(cla_product product, clattn_buffer **workspace) {
+clattn_status cla_gemm(cla_product product, cla_workspace *workspace) {
     const int64_t rows = product.rows, terms = product.terms;
     CLA_CHECK(indexable(product.a, product.a_transposed ? terms : rows) &&
                   indexable(product.b, product.b_transposed ? product.columns : terms) &&
@@ -96,7 +159,7 @@ clattn_status cla_gemm(cla_product product, clattn_buffer **workspace) {
         part.a = product.a_transposed ? cla_matrix_from(product.a, 0, first)
                                       : cla_matrix_from(product.a, first, 0);
         part.c = cla_matrix_from(product.c, first, 0);
-        status = enqueue(&part, workspace);
+        status = multiply(part, workspace);
     }
     cla_unlock();
     return status;
@@ -114,7 +177,7 @@ typedef struct check_data {
 } check_data;
 
 static clattn_status compare_product(clattn_context *context, check_data *data,
-                                     clattn_buffer *buffers[4]) {
+                                     clattn_buffer *buffers[3], cla_workspace *workspace) {
     uint64_t seed = 1;
     for (int k = 0; k < CHECK_TERMS; k++) {
         for (int i = 0; i < CHECK_ROWS; i++)
@@ -131,7 +194,7 @@ static clattn_status compare_product(clattn_context *context, check_data *data,
                                    .rows = CHECK_ROWS,
                                    .columns = CHECK_COLUMNS,
                                    .terms = CHECK_TERMS},
-                     &buffers[3]));
+                     workspace));
     CLA_TRY(clattn_buffer_download(buffers[2], 0, sizeof data->c, data->c));
     for (int i = 0; i < CHECK_ROWS; i++)
         for (int j = 0; j < CHECK_COLUMNS; j++) {
@@ -146,11 +209,13 @@ static clattn_status compare_product(clattn_context *context, check_data *data,
 
 static clattn_status check_product(const void *subject) {
     clattn_context *context = (clattn_context *)subject;
-    clattn_buffer *buffers[4] = {0};
+    clattn_buffer *buffers[3] = {0};
+    cla_workspace workspace = {0};
     check_data *data;
     CLA_NEW(data, 1);
     cla_log(context, CLATTN_LOG_INFO, "compiling CLBlast's matrix product for its first use");
-    const clattn_status status = compare_product(context, data, buffers);
+    const clattn_status status = compare_product(context, data, buffers, &workspace);
+    cla_workspace_release(&workspace);
     for (size_t i = 0; i < CLA_COUNT(buffers); i++)
         clattn_buffer_destroy(buffers[i]);
     free(data);

@@ -159,7 +159,7 @@ static clattn_status allocate_scratch(cla_stage *stage) {
     for (int which = PACKED; which <= INNER; which++) {
         const int64_t rows = which <= ATTENDED && geometry->segment ? geometry->segment : geometry->piece;
         CLA_TRY(cla_buffer_zeros(stage->chain->context,
-                                 rows * scratch_rows((block_stage *)stage, which).at.pitch,
+                                 cla_round_up(rows, CLA_GEMM_ROWS) * scratch_rows((block_stage *)stage, which).at.pitch,
                                  &stage->buffers[which]));
     }
     return CLATTN_OK;

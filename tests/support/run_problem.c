@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 
 #include "problems.h"
 
@@ -62,7 +63,25 @@ static clattn_status run_plan(clattn_plan *plan, problem *p, run_options options
         args.weights = place(&results[WEIGHTS], layouts, true);
     if (options.weights && p->sources)
         args.edge_weights = place(&results[EDGE_WEIGHTS], layouts, true);
-    return clattn_plan_run(plan, &args);
+    const clattn_status status = clattn_plan_run(plan, &args);
+    if (status != CLATTN_OK || !in[OUTPUT_GRADIENT])
+        return status;
+    const clattn_tensor *d[LEARNED];
+    for (input i = 0; i < LEARNED; i++)
+        d[i] = place(&results[GRADIENTS + i], layouts, true);
+    const clattn_gradients gradients = {.struct_size = sizeof gradients,
+                                        .output = in[OUTPUT_GRADIENT],
+                                        .query = d[QUERY],
+                                        .key = d[KEY],
+                                        .value = d[VALUE],
+                                        .bias = d[BIAS],
+                                        .slopes = d[SLOPES],
+                                        .distance_bias = d[DISTANCE_BIAS],
+                                        .distance_keys = d[DISTANCE_KEYS],
+                                        .distance_query = d[DISTANCE_QUERY],
+                                        .score_vector = d[SCORE_VECTOR],
+                                        .edge_bias = d[EDGE_BIAS]};
+    return clattn_plan_backward(plan, &args, &gradients);
 }
 
 clattn_status run_problem(problem *p, run_options options, array results[RESULTS]) {
@@ -87,15 +106,47 @@ clattn_status run_problem(problem *p, run_options options, array results[RESULTS
     return status;
 }
 
+/* The size that a result's error is measured against where the result itself cancels. A log-sum-exp
+ * is as exact as scores of about 1. The gradient of a score is a difference of terms of size
+ * sqrt(value size), exactly 0 for a query with one key; a learned term sums those of many queries. */
+static double least_size(const problem *p, const array *wanted, int which) {
+    const int64_t *shape = p->in[QUERY].shape;
+    const double queries = (double)(shape[0] * shape[1] * shape[2]), entries = (double)array_count(wanted);
+    const double channels = (double)(shape[3] * p->in[VALUE].shape[3]), scale = fabs((double)p->score.scale);
+    if (which < GRADIENTS || which == GRADIENTS + VALUE)
+        return which == LOG_SUM_EXP;
+    switch (which - GRADIENTS) {
+    case BIAS:
+    case DISTANCE_BIAS:
+    case EDGE_BIAS:
+        return sqrt(queries * (double)p->in[VALUE].shape[3] / entries) / 2;
+    case SLOPES: /* Each is weighted by a distance. */
+        return sqrt(queries * (double)p->in[VALUE].shape[3] / entries) * (double)(p->in[KEY].shape[2] + llabs(p->offset)) / 4;
+    default:
+        return sqrt(queries * channels / entries) * scale / 2;
+    }
+}
+
+/* A query that sees no key, and a key that no query sees, get zeros and nothing near them. */
+static void check_exact_zeros(const array *got, const array *wanted, int which) {
+    const int64_t width = got->shape[3];
+    const array *d_value = &wanted[GRADIENTS + VALUE];
+    for (int64_t i = 0; i < array_count(got); i++)
+        if (which == QUERY ? wanted[LOG_SUM_EXP].data[i / width] == -INFINITY : d_value->data[i / width * d_value->shape[3]] == 0)
+            assert_true(got->data[i] == 0);
+}
+
 void check_results(const problem *p, const array results[RESULTS], const char *label) {
     array wanted[RESULTS];
     reference_attention(p, wanted);
     for (int i = 0; i < RESULTS; i++) {
         if (!results[i].tensor.buffer)
             continue;
-        /* A log-sum-exp near 0 is still only as exact as scores of about 1. */
-        const double error = relative_error(&results[i], &wanted[i], i == LOG_SUM_EXP ? 1 : 0);
-        const double allowed = tolerance(i == OUTPUT ? p->in[QUERY].dtype : CLATTN_F32);
+        const clattn_dtype dtype = p->in[QUERY].dtype;
+        const double error = relative_error(&results[i], &wanted[i], least_size(p, &wanted[i], i));
+        const double allowed = i >= GRADIENTS ? fmax(tolerance(dtype), 1e-4) : tolerance(i == OUTPUT ? dtype : CLATTN_F32);
+        if (i >= GRADIENTS && i <= GRADIENTS + VALUE)
+            check_exact_zeros(&results[i], wanted, i - GRADIENTS);
         if (!(error <= allowed))
             fail_msg("%s: result %d has the error %g, above %g", label, i, error, allowed);
     }

@@ -1,0 +1,121 @@
+/* The backward pass over spans for CPUs, in one sweep of five products.
+ *
+ * Vector lanes run across keys. A work-item takes every `parts`-th tile of one key head's keys, so
+ * it owns their dK and dV, and it adds its share of dQ into sums of its own, which join_parts() of
+ * backward_rows.cl adds up. KEY_DIM is a multiple of STRIP. */
+#include "common/backward.h"
+#include "common/panel_cpu.h"
+
+#define STRIPS (TILE_KEYS / STRIP)
+#define KEY_CHUNKS (KEY_DIM / STRIP)
+
+typedef struct {
+    Strip keys[KEY_DIM], values[VALUE_DIM], d_keys[KEY_DIM], d_values[VALUE_DIM];
+    Strip key_chunks[KEY_CHUNKS][STRIP]; /* The keys again, with lanes across channels. */
+} State;
+
+typedef struct {
+    Lanes queries[TILE_QUERIES * KEY_DIM / LANES], d_outputs[TILE_QUERIES * VALUE_DIM / LANES];
+    Strip d_queries[TILE_QUERIES][KEY_CHUNKS];
+} Block;
+
+INLINE void start_strip(const Task *t, Span keys, State *state) {
+    const Rows rows = key_rows(t, keys);
+    load_panel(state->keys, rows, KEY_DIM, t->p.scale);
+    load_panel(state->values, value_rows(t, keys), VALUE_DIM, 1);
+    clear_panel(state->d_keys, KEY_DIM);
+    clear_panel(state->d_values, VALUE_DIM);
+    for (int j = 0; j < STRIP; j++)
+        for (int v = 0; v < KEY_DIM / LANES; v++)
+            state->key_chunks[v / VECTORS][j][v % VECTORS] = load_lanes(rows_at(rows, j), v * LANES);
+}
+
+/* Turns one query's scores into weights, and its dO . V into the gradients of the raw scores. */
+INLINE void weigh(const Task *t, const Gradients *d, int query, Span keys, bool masked, Lanes *scores, Lanes *products) {
+    const float2 summary = summary_of(t, d, query);
+    Strip slopes;
+    UNROLL
+    for (int v = 0; v < VECTORS; v++) {
+        scores[v] = score_cap(t, scores[v]);
+        slopes[v] = score_cap_slope(t, scores[v]);
+    }
+    for (int j = 0; TERMS && j < keys.end - keys.begin; j++)
+        ((float *)scores)[j] = score_with_bias(t, ((float *)scores)[j], query, keys.begin + j);
+    const uint bits = masked ? mask_bits(t->p.mask, query, keys.begin) : ~0U;
+    UNROLL
+    for (int v = 0; v < VECTORS; v++) {
+        const IntLanes seen = (((UintLanes)bits >> WIDE(as_uint)(lane_numbers() + v * LANES)) & 1) != 0;
+        scores[v] = lanes_exp2(seen ? scores[v] - summary.x : -INFINITY);
+        products[v] = scores[v] * (products[v] - summary.y) * slopes[v];
+    }
+}
+
+INLINE void visit(const Task *t, const Gradients *d, Span queries, Span keys, Block *block, State *state) {
+    Span seen = span_any(keys) ? mask_next_queries(t->p.mask, keys, queries) : keys;
+    if (!span_any(seen))
+        return;
+    if (!mask_is_solid(t->p.mask))
+        seen.end = queries.end;
+    const Span rows = span((seen.begin - queries.begin) / STEP * STEP, seen.end - queries.begin);
+    const bool masked = !mask_sees_all(t->p.mask, span(queries.begin + rows.begin, seen.end), span(keys.begin, keys.begin + STRIP));
+    const Strip one = {1, 1};
+    Strip weights[TILE_QUERIES], d_scores[TILE_QUERIES];
+    dot_rows(weights, block->queries, KEY_DIM, state->keys, rows);
+    dot_rows(d_scores, block->d_outputs, VALUE_DIM, state->values, rows);
+    for (int i = rows.begin; i < rows.end; i++)
+        weigh(t, d, queries.begin + i, keys, masked, weights[i], d_scores[i]);
+    clear_panel(d_scores + rows.end, -rows.end & (STEP - 1)); /* dQ takes whole steps of rows. */
+    add_rows(state->d_values, one, block->d_outputs, VALUE_DIM, weights, rows);
+    add_rows(state->d_keys, one, block->queries, KEY_DIM, d_scores, rows);
+    for (int first = rows.begin; first < rows.end; first += STEP)
+        for (int chunk = 0; chunk < KEY_CHUNKS; chunk++) {
+            Strip sums[STEP];
+            FOR_TILE (i, v)
+                sums[i][v] = block->d_queries[first + i][chunk][v];
+            multiply(sums, (const float *)d_scores[first], STRIP, 1, state->key_chunks[chunk], span(0, STRIP));
+            FOR_TILE (i, v)
+                block->d_queries[first + i][chunk][v] = sums[i][v];
+        }
+}
+
+INLINE void sweep_tile(Task t, const Gradients *d, Span tile, global Lanes *sums) {
+    const Span keys = span_meet(tile, span(0, t.p.mask.key_count));
+    const int strips = (tile.end - tile.begin + STRIP - 1) / STRIP;
+    const Strip one = {1, 1}, scale = {natural_scale(&t), natural_scale(&t)};
+    State states[STRIPS];
+    Block block;
+    for (int s = 0; s < strips; s++)
+        start_strip(&t, strip_of(keys, s), &states[s]);
+    for (int h = 0; h < t.p.heads_per_key; h++, t.head++)
+        FOR_EACH_QUERIES (queries, &t, keys, TILE_QUERIES) {
+            global Lanes *kept = sums + query_number(&t, d, queries.begin) * (KEY_DIM / LANES);
+            const int vectors = (queries.end - queries.begin) * (KEY_DIM / LANES);
+            pack_block(block.queries, query_rows(&t, queries), KEY_DIM);
+            pack_block(block.d_outputs, d_output_rows(&t, d, queries), VALUE_DIM);
+            clear_panel(block.d_queries[0], TILE_QUERIES * KEY_CHUNKS);
+            for (int s = 0; s < strips; s++)
+                visit(&t, d, queries, strip_of(keys, s), &block, &states[s]);
+            for (int i = 0; i < vectors; i++)
+                kept[i] += ((Lanes *)block.d_queries)[i];
+        }
+    for (int s = 0; s < strips; s++) {
+        store_panel(d_key_rows(&t, d, strip_of(tile, s)), states[s].d_keys, KEY_DIM, scale);
+        store_panel(d_value_rows(&t, d, strip_of(tile, s)), states[s].d_values, VALUE_DIM, one);
+    }
+}
+
+KERNEL gradients(BACKWARD, global Lanes *sums, int parts) {
+    START_TASK(start);
+    START_GRADIENTS(d);
+    const int part = group_index() % parts;
+    const long key_head = group_index() / parts, per_head = (long)d.query_count * (KEY_DIM / LANES);
+    sums += (long)part * problem.batch * problem.heads * per_head;
+    for (long i = 0; i < problem.heads_per_key * per_head; i++)
+        sums[key_head * problem.heads_per_key * per_head + i] = 0;
+    for (int number = part; number < problem.tiles; number += parts) {
+        Task task = start;
+        const Span tile = task_select_keys(&task, &d, key_head * problem.tiles + number, TILE_KEYS);
+        if (span_any(tile))
+            sweep_tile(task, &d, tile, sums);
+    }
+}

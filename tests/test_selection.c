@@ -1,0 +1,111 @@
+/* Choosing a variant: self-checks, small devices and watchdogs. */
+#include <stdio.h>
+#include <string.h>
+
+#include "attention/plan.h"
+#include "support/problems.h"
+
+static const cla_variant *variant_named(const char *name) {
+    const cla_variant *variant = cla_variants;
+    while (strcmp(variant->name, name) != 0)
+        variant++;
+    return variant;
+}
+
+static void keep_warning(void *user, clattn_log_level level, const char *message) {
+    if (level == CLATTN_LOG_WARNING)
+        snprintf(user, CLA_MESSAGE_BYTES, "%s", message);
+}
+
+/* Puts a copy of row_gpu, with `wrong` written over `right`, before the real one. */
+static void expect_passed_over(const char *right, const char *wrong, const char *reason) {
+    const cla_variant *good = variant_named("row_gpu");
+    const size_t length = strlen(good->source->text);
+    char *text = memcpy(allocate((int64_t)length, 1), good->source->text, length), warning[CLA_MESSAGE_BYTES] = "";
+    char *place = strstr(text, right);
+    assert_non_null(place);
+    for (size_t i = 0; wrong[i]; i++)
+        place[i] = wrong[i];
+    cla_variant variants[] = {*good, *good, {0}};
+    variants[0].name = "planted";
+    variants[0].source = &(cla_source){"planted.cl", text};
+
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 90, 16, 16);
+    const clattn_attention_desc desc = describe(&p, NULL);
+    const clattn_context_desc kept = context->desc;
+    cla_spec spec;
+    clattn_plan *plan;
+    array results[RESULTS];
+    context->desc.log = keep_warning;
+    context->desc.log_user = warning;
+    assert_ok(cla_spec_read(context, &desc, &spec));
+    assert_ok(cla_plan_create(&spec, variants, &plan));
+    context->desc = kept;
+    assert_string_equal(clattn_plan_kernel(plan), "row_gpu");
+    assert_non_null(strstr(warning, reason));
+    results_allocate(&p, results);
+    assert_ok(clattn_plan_run(plan, &(clattn_attention_args){sizeof(clattn_attention_args), array_upload(&p.in[QUERY], DENSE, false),
+                                                             array_upload(&p.in[KEY], DENSE, false), array_upload(&p.in[VALUE], DENSE, false),
+                                                             .output = array_upload(&results[OUTPUT], DENSE, true)}));
+    array_download(&results[OUTPUT]);
+    check_results(&p, results, "after the fallback");
+    results_free(results);
+    clattn_plan_destroy(plan);
+    problem_free(&p);
+    free(text);
+}
+
+static void a_faulty_variant_is_passed_over(void **state) {
+    (void)state;
+    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= 1.0000;", "planted is passed over: its self-check");
+    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= fuctor;", "cannot compile planted.cl");
+}
+
+static void a_small_device_gets_a_smaller_tile(void **state) {
+    (void)state;
+    const cla_device kept = context->device;
+    context->device.max_group = 32;
+    context->device.local_bytes = 16384;
+    problem p = plain_problem(CLATTN_F32, 1, 2, 1, 37, 50, 256, 256);
+    add_output_gradient(&p);
+    check_problem(&p, (run_options){.kernel = "tile_gpu"}, "32 work-items and 16 KB");
+    context->device = kept;
+    problem_free(&p);
+}
+
+static void many_launches_give_the_bits_of_one(void **state) {
+    (void)state;
+    const char *const kernels[] = {NULL, "tile_gpu"};
+    const double kept = context->device.launch_flops;
+    problem p = plain_problem(CLATTN_F32, 2, 8, 4, 300, 300, 64, 64);
+    add_output_gradient(&p);
+    for (int k = 0; k < COUNT(kernels); k++) {
+        array one[RESULTS], many[RESULTS];
+        assert_ok(run_problem(&p, (run_options){.kernel = kernels[k]}, one));
+        context->device.launch_flops = 4.0 * 16 * 300 * 300 * 64 / 10;
+        assert_ok(run_problem(&p, (run_options){.kernel = kernels[k]}, many));
+        context->device.launch_flops = kept;
+        for (int i = 0; i < RESULTS; i++)
+            if (one[i].tensor.buffer)
+                assert_true(relative_error(&many[i], &one[i], 0) == 0);
+        results_free(one);
+        results_free(many);
+    }
+    problem_free(&p);
+}
+
+static void the_largest_and_smallest_heads_work(void **state) {
+    (void)state;
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 70, 512, 1), q = plain_problem(CLATTN_BF16, 1, 1, 1, 40, 70, 1, 512);
+    check_problem(&p, (run_options){0}, "sizes 512 and 1");
+    check_problem(&q, (run_options){0}, "sizes 1 and 512");
+    problem_free(&p);
+    problem_free(&q);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_faulty_variant_is_passed_over), cmocka_unit_test(a_small_device_gets_a_smaller_tile),
+        cmocka_unit_test(many_launches_give_the_bits_of_one), cmocka_unit_test(the_largest_and_smallest_heads_work)};
+    return cmocka_run_group_tests(tests, open_context, close_context);
+}
