@@ -1,9 +1,15 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 clattn_compile_options(test_support)
-target_link_libraries(test_support PUBLIC clattn_objects PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC clattn_objects ${CMOCKA_LIBRARY})
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+
+add_executable(list_programs list_programs.c)
+clattn_compile_options(list_programs)
+target_link_libraries(list_programs PRIVATE clattn_objects)
 
 function(clattn_test_program name)
   add_executable(test_${name} test_${name}.c)

@@ -17,15 +17,19 @@ static void keep_warning(void *user, clattn_log_level level, const char *message
         snprintf(user, CLA_MESSAGE_BYTES, "%s", message);
 }
 
-/* Puts a copy of row_gpu, with `wrong` written over `right`, before the real one. */
-static void expect_passed_over(const char *right, const char *wrong, const char *reason) {
-    const cla_variant *good = variant_named("row_gpu");
-    const size_t length = strlen(good->source->text);
-    char *text = memcpy(allocate((int64_t)length, 1), good->source->text, length), warning[CLA_MESSAGE_BYTES] = "";
-    char *place = strstr(text, right);
+/* A copy of a variant's source, with `wrong` written over `right`. */
+static char *planted_source(const cla_variant *good, const char *right, const char *wrong) {
+    char *text = strdup(good->source->text), *place = strstr(text, right);
     assert_non_null(place);
     for (size_t i = 0; wrong[i]; i++)
         place[i] = wrong[i];
+    return text;
+}
+
+/* Puts a faulty copy of row_gpu before the real one. */
+static void expect_passed_over(const char *right, const char *wrong, const char *reason) {
+    const cla_variant *good = variant_named("row_gpu");
+    char *text = planted_source(good, right, wrong), warning[CLA_MESSAGE_BYTES] = "";
     cla_variant variants[] = {*good, *good, {0}};
     variants[0].name = "planted";
     variants[0].source = &(cla_source){"planted.cl", text};
@@ -103,7 +107,25 @@ static void the_largest_and_smallest_heads_work(void **state) {
     problem_free(&q);
 }
 
-int main(void) {
+/* For scripts/check_simulator.sh: the self-check of tile_gpu without its first barrier. */
+static int run_with_a_missing_barrier(void) {
+    cla_variant variants[] = {*variant_named("tile_gpu"), {0}};
+    char *text = planted_source(variants, "local_barrier(); /* The block is complete", "                ");
+    const clattn_attention_desc desc = {.struct_size = sizeof desc, .query_count = 8, .key_dim = 4, .kernel = "tile_gpu"};
+    cla_spec spec;
+    clattn_plan *plan;
+    variants[0].source = &(cla_source){"planted.cl", text};
+    open_context(NULL);
+    assert_ok(cla_spec_read(context, &desc, &spec));
+    cla_plan_create(&spec, variants, &plan);
+    clattn_plan_destroy(plan);
+    free(text);
+    return close_context(NULL);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "missing-barrier") == 0)
+        return run_with_a_missing_barrier();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_faulty_variant_is_passed_over), cmocka_unit_test(a_small_device_gets_a_smaller_tile),
         cmocka_unit_test(many_launches_give_the_bits_of_one), cmocka_unit_test(the_largest_and_smallest_heads_work)};

@@ -27,7 +27,7 @@ INLINE void apply_mask(const Task *t, Span keys, float4 *scores) {
     if (!TERMS && keys.end - keys.begin == TILE_KEYS && mask_sees_all(t->p.mask, t->queries, keys))
         return;
     FOR_ROWS (r) {
-        const int query = lesser(t->queries.begin + my_row(r), t->queries.end - 1);
+        const int query = lesser(unhoisted(t->queries.begin) + my_row(r), t->queries.end - 1);
         uint bits[(TILE_KEYS + 31) / 32];
         UNROLL
         for (int j = 0; j < TILE_KEYS; j += 32)

@@ -39,8 +39,8 @@ INLINE int lane(void) {
 }
 
 /* This lane's query in the upper or lower half of a band. */
-INLINE int my_query(Span queries, int band, int lower) {
-    return queries.begin + 16 * band + 8 * lower + lane() / 4;
+INLINE int my_query(int first, int band, int lower) {
+    return first + 16 * band + 8 * lower + lane() / 4;
 }
 
 INLINE Element load_bits(Row row, int channel) {
@@ -79,7 +79,7 @@ INLINE void start_queries(const Task *t, Span queries, State *s) {
 INLINE void fetch_rows(local uint4 *tile, Rows rows, uint chunks, bool aligned) {
     if (!aligned) {
         ROLLED
-        for (uint i = item_index(); i < TILE_KEYS * chunks * PER_CHUNK; i += GROUP_SIZE) {
+        for (uint i = unhoisted(item_index()); i < TILE_KEYS * chunks * PER_CHUNK; i += GROUP_SIZE) {
             const uint row = i / (chunks * PER_CHUNK), channel = i % (chunks * PER_CHUNK);
             ((local Element *)(tile + row * (chunks + 1)))[channel] =
                 load_bits(rows_at(rows, row), channel);
@@ -134,10 +134,10 @@ INLINE float final_score(const Task *t, float score, bool seen, int query, int k
     return TERMS ? score_with_bias(t, score_cap(t, score * t->p.scale), query, key) : score;
 }
 
-INLINE void apply_mask(const Task *t, Span queries, Span keys, State *s) {
+INLINE void apply_mask(const Task *t, int first, Span keys, State *s) {
     FOR_BANDS (b) {
-        const int upper = lesser(my_query(queries, b, 0), t->queries.end - 1);
-        const int lower = lesser(my_query(queries, b, 1), t->queries.end - 1);
+        const int upper = lesser(my_query(first, b, 0), t->queries.end - 1);
+        const int lower = lesser(my_query(first, b, 1), t->queries.end - 1);
         uint2 bits = 0;
         FOR_EIGHTS (n, TILE_KEYS) {
             const int key = keys.begin + 8 * n + lane() % 4 * 2;
@@ -291,7 +291,7 @@ KERNEL attend(ATTENTION) {
         if (!WARPS_DIVERGE || span_any(span_meet(hull, keys))) {
             score_block(warp, &blocks[side], &state);
             if (keys.begin < plain.begin || keys.begin + TILE_KEYS > lesser(plain.end, keys.end))
-                apply_mask(&task, queries, keys, &state);
+                apply_mask(&task, unhoisted(queries.begin), keys, &state);
             weigh(warp, late_scale(&task), &state);
             add_values(warp, &blocks[side], &state);
         }
@@ -301,7 +301,7 @@ KERNEL attend(ATTENTION) {
     FOR_BANDS (b) {
         UNROLL
         for (int lower = 0; lower < 2; lower++)
-            finish_row(&task, warp, my_query(queries, b, lower), state.softmax[b][lower],
+            finish_row(&task, warp, my_query(first, b, lower), state.softmax[b][lower],
                        state.output[b], lower);
     }
     end_group();

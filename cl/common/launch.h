@@ -21,6 +21,15 @@
 #define UNROLL _Pragma("unroll")
 #endif
 
+/* Keeps the compiler from hoisting what depends on `value` out of a loop. For a rare branch, whose
+ * results would otherwise hold registers all the way through. */
+INLINE int unhoisted(int value) {
+#if NVIDIA
+    __asm__ volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
 INLINE void local_barrier(void) {

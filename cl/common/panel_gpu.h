@@ -32,9 +32,15 @@ INLINE int my_block_row(int k) {
 
 /* Neighbouring items read neighbouring channels. */
 INLINE void load_tile(local float4 *tile, Rows rows, int count, int dim, float scale, bool aligned) {
-    _Pragma("unroll 4") for (uint i = item_index(); i < count * dim / 4; i += GROUP_SIZE) {
+    if (!aligned) {
+        ROLLED
+        for (uint i = item_index(); i < count * dim; i += GROUP_SIZE)
+            ((local float *)(tile + i / dim * PITCH(dim)))[i % dim] = scale * load_one(rows_at(rows, i / dim), i % dim);
+        return;
+    }
+    _Pragma("unroll 4") for (uint i = unhoisted(item_index()); i < count * dim / 4; i += GROUP_SIZE) {
         const uint row = i / (dim / 4), chunk = i % (dim / 4);
-        tile[row * PITCH(dim) + chunk] = scale * load_four(rows_at(rows, row), 4 * chunk, aligned);
+        tile[row * PITCH(dim) + chunk] = scale * load_four(rows_at(rows, row), 4 * chunk, true);
     }
 }
 

@@ -42,29 +42,34 @@ static int64_t shared_bytes(cla_tile t) {
     return 4 * ((int64_t)(t.queries + t.keys) * (t.key_dim + t.value_dim + 8) + (int64_t)t.queries * (t.keys + 4));
 }
 
-/* Where no tile fits or compiles, the row kernels take the spans. */
-static clattn_status prepare_gpu_tiles(cla_backward *b, const cla_spec *spec) {
+bool cla_backward_gpu_tile(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     static const int shapes[][3] = {{32, 32, 128}, {32, 16, 64}, {16, 16, 64}, {8, 16, 32}};
-    const cla_device *device = &spec->context->device;
+    const int most_sums = 64; /* Per item, to stay in registers. */
     for (size_t i = 0; i < CLA_COUNT(shapes); i++) {
-        cla_tile *tile = &b->tile;
         *tile = cla_tile_of(spec, shapes[i][0], shapes[i][1], shapes[i][2]);
         tile->key_dim = (int)cla_round_up(tile->key_dim, tile->keys);
         tile->value_dim = (int)cla_round_up(tile->value_dim, tile->keys);
-        if (tile->group_size > device->max_group || shared_bytes(*tile) > device->local_bytes ||
-            tile->queries * (tile->key_dim + tile->value_dim) > 64 * tile->group_size)
-            continue;
-        clattn_status status = CLATTN_OK;
-        for (int k = CLA_GPU_QUERIES; k <= CLA_GPU_KEYS && status == CLATTN_OK; k++)
-            status = cla_kernel_init(&b->kernels[k], spec->context, &cla_backward_gpu_cl,
-                                     k == CLA_GPU_KEYS ? "key_gradients" : "query_gradients", tile_options(spec, 1, *tile),
-                                     tile->group_size);
-        if (status != CLATTN_ERROR_UNSUPPORTED)
-            return status;
-        cla_log(spec->context, CLATTN_LOG_WARNING, "%s", clattn_last_error());
-        cla_kernel_release(&b->kernels[CLA_GPU_QUERIES]);
-        cla_kernel_release(&b->kernels[CLA_GPU_KEYS]);
+        if (tile->group_size <= device->max_group && shared_bytes(*tile) <= device->local_bytes &&
+            tile->queries * (tile->key_dim + tile->value_dim) <= most_sums * tile->group_size)
+            return true;
     }
+    return false;
+}
+
+/* Where no tile fits or compiles, the row kernels take the spans. */
+static clattn_status prepare_gpu_tiles(cla_backward *b, const cla_spec *spec) {
+    clattn_status status = CLATTN_OK;
+    if (!cla_backward_gpu_tile(&spec->context->device, spec, &b->tile))
+        return CLATTN_OK;
+    for (int k = CLA_GPU_QUERIES; k <= CLA_GPU_KEYS && status == CLATTN_OK; k++)
+        status = cla_kernel_init(&b->kernels[k], spec->context, &cla_backward_gpu_cl,
+                                 k == CLA_GPU_KEYS ? "key_gradients" : "query_gradients", tile_options(spec, 1, b->tile),
+                                 b->tile.group_size);
+    if (status != CLATTN_ERROR_UNSUPPORTED)
+        return status;
+    cla_log(spec->context, CLATTN_LOG_WARNING, "%s", clattn_last_error());
+    cla_kernel_release(&b->kernels[CLA_GPU_QUERIES]);
+    cla_kernel_release(&b->kernels[CLA_GPU_KEYS]);
     return CLATTN_OK;
 }
 

@@ -36,6 +36,7 @@ static clattn_status read_size(const void *object, const char *name, size_t *siz
 
 clattn_status cla_read_struct(void *to, size_t bytes, const void *from, const char *name) {
     memset(to, 0, bytes);
+    memcpy(to, &bytes, sizeof bytes);
     if (!from)
         return CLATTN_OK;
     size_t given;

@@ -12,6 +12,7 @@
 #include <windows.h>
 #else
 #include <pthread.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 #endif
@@ -42,6 +43,14 @@ bool cla_replace_file(const char *from, const char *to) {
     return MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
 }
 
+void *cla_allocate_pages(size_t bytes) {
+    return _aligned_malloc(bytes, 4096);
+}
+
+void cla_free_pages(void *memory) {
+    _aligned_free(memory);
+}
+
 #else
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -67,6 +76,20 @@ bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
 
 bool cla_replace_file(const char *from, const char *to) {
     return rename(from, to) == 0;
+}
+
+void *cla_allocate_pages(size_t bytes) {
+    void *memory;
+    if (posix_memalign(&memory, CLA_HUGE_PAGE, bytes) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(memory, bytes - bytes % CLA_HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+void cla_free_pages(void *memory) {
+    free(memory);
 }
 
 #endif

@@ -21,6 +21,12 @@ double cla_seconds(void);
 bool cla_cpu_has_avx512(void);
 bool cla_cpu_has_avx512_bf16(void);
 
+#define CLA_HUGE_PAGE (2 << 20)
+
+/* Memory in huge pages where the system has them, or NULL. Free it with cla_free_pages(). */
+void *cla_allocate_pages(size_t bytes);
+void cla_free_pages(void *memory);
+
 /* The user's folder for caches, or false if the environment names none. */
 bool cla_user_cache_folder(char path[CLA_PATH_BYTES]);
 

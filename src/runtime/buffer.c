@@ -1,13 +1,37 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/arith.h"
 #include "runtime/context.h"
+
+static void CL_CALLBACK free_pages(cl_mem memory, void *pages) {
+    (void)memory;
+    cla_free_pages(pages);
+}
+
+/* On a CPU, huge pages spare a graph's scattered reads, and the matrix products' strided ones, most
+ * of their misses in the TLB. */
+static clattn_status allocate_pages(clattn_buffer *buffer, const void *data) {
+    void *pages = cla_allocate_pages(buffer->bytes);
+    CLA_CHECK(pages, CLATTN_ERROR_MEMORY, "out of memory for a buffer of %zu bytes", buffer->bytes);
+    if (data)
+        memcpy(pages, data, buffer->bytes);
+    cl_int error;
+    buffer->memory = clCreateBuffer(buffer->context->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, buffer->bytes, pages, &error);
+    if (error == CL_SUCCESS)
+        error = clSetMemObjectDestructorCallback(buffer->memory, free_pages, pages);
+    if (error != CL_SUCCESS)
+        cla_free_pages(pages);
+    return cla_cl_status(error, "allocate a buffer");
+}
 
 static clattn_status allocate(clattn_buffer *buffer, const void *data) {
     const clattn_device_info *info = &buffer->context->device.info;
     CLA_CHECK(buffer->bytes <= info->max_buffer_bytes, CLATTN_ERROR_MEMORY,
               "a buffer of %zu bytes is needed, but %s allows %" PRIu64 " in one", buffer->bytes,
               info->name, info->max_buffer_bytes);
+    if (buffer->context->device.is_cpu && buffer->bytes >= CLA_HUGE_PAGE)
+        return allocate_pages(buffer, data);
     const bool copy = data && buffer->bytes;
     cl_int error;
     /* OpenCL has no empty buffers. */

@@ -1,0 +1,161 @@
+"""Audio files, transcripts and corpora, with the tiny models."""
+
+import json
+import random
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import PROGRAM, TINY, assert_close, clattn, refused, result
+from safetensors.numpy import load_file, save_file
+
+BASE = ("--model", TINY / "base")
+
+
+def noise(name, samples):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(name, np.random.randint(-9000, 9000, samples, np.int16), 16000)
+    return name
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+def test_every_shared_format_decodes_or_is_too_short(data):
+    for path in (data / "audio-formats").iterdir():
+        if path.name.startswith("test-") and soundfile.info(path).duration < 0.025:
+            refused("encode", path, *BASE, says="the minimum is 400 samples")
+        else:
+            assert np.isfinite(result("encode", path, *BASE)).all()
+
+
+@pytest.mark.parametrize("rate", [8000, 44100, 48000])
+def test_rates_and_channels(rate):
+    def tones(rate):
+        return np.sin(2 * np.pi * np.arange(rate)[:, None] / rate * [1000, 300]) / 2
+
+    soundfile.write("call.wav", tones(rate), rate)
+    for options, weights in (([], [0.5, 0.5]), (["--channel", 0], [1, 0]), (["--channel", 1], [0, 1])):
+        soundfile.write("mono.wav", tones(16000) @ weights, 16000)
+        ours, wanted = result("features", "call.wav", *options), result("features", "mono.wav")
+        assert len(ours) == 100
+        assert_close(ours[5:-5], wanted[5:-5], 0.02)
+    refused("features", "call.wav", "--channel", 2, says="no channel 2")
+
+
+def test_failures_name_their_cause():
+    Path("notes.txt").write_text("not sound\n" * 99)
+    refused("encode", "notes.txt", *BASE, says="give a file such as WAV")
+    refused("encode", noise("short.wav", 399), *BASE, says="short.wav: the audio is too short")
+    soundfile.write("nan.wav", np.where(np.arange(9000) == 777, np.nan, 0), 16000, "FLOAT")
+    refused("encode", "nan.wav", *BASE, says="sample 777 is")
+    command = ("encode", noise("a.wav", 9000), "--model", "m")
+    refused(*command, says="as downloaded from Hugging Face")
+    shutil.copytree(TINY / "base", "m")
+    Path("m/model.safetensors").write_bytes(Path("m/model.safetensors").read_bytes()[:-9])
+    refused(*command, says="download it again")
+    Path("m/model.safetensors").rename("m/pytorch_model.bin")
+    refused(*command, says="python3 -c")
+    Path("m/config.json").write_text('{"model_type": "bert"}')
+    refused(*command, says="the model type is 'bert'; use a wav2vec2")
+
+
+def test_sharded_weights_pooling_and_halves():
+    shutil.copytree(TINY / "base", "m", ignore=shutil.ignore_patterns("*.safetensors"))
+    weights = load_file(TINY / "base/model.safetensors")
+    shard_of = {name: f"model-{i % 2}.safetensors" for i, name in enumerate(weights)}
+    for shard in set(shard_of.values()):
+        save_file({k: v for k, v in weights.items() if shard_of[k] == shard}, f"m/{shard}")
+    Path("m/model.safetensors.index.json").write_text(json.dumps({"weight_map": shard_of}))
+    frames = result("encode", noise("é a.wav", 20000), *BASE)
+    assert_close(result("encode", "é a.wav", "--model", "m", "--pool", "mean"), frames.mean(0), 1e-6)
+    assert_close(result("encode", "é a.wav", *BASE, "--dtype", "f16"), frames.astype("f2"), 0)
+
+
+def test_transcripts_of_an_hour_open_and_do_not_drift():
+    command = (noise("hour.wav", 3600 * 16000), "--model", TINY / "large", "--context", 0.2)
+    best = result("encode", *command, "--log-probs").argmax(1)
+    assert len(best) == 179999
+    clattn("transcribe", *command, "-o", "t.json")
+    transcript = json.loads(Path("t.json").read_text())
+    spelled = np.flatnonzero(best > 1)
+    assert transcript["words"][-1]["end"] == pytest.approx(0.02 * (spelled[-1] + 1), abs=1e-6)
+    tokens = np.array(["", " ", *list(json.loads((TINY / "large/vocab.json").read_text()))[2:]])
+    wanted = "".join(tokens[best[np.diff(best, prepend=-1) != 0]]).split()
+    assert [word["word"] for word in transcript["words"]] == wanted == transcript["text"].split()
+
+
+def test_ffmpeg_opens_the_subtitles(clips):
+    clattn("transcribe", clips[0], "--model", TINY / "large", "-o", "t.srt")
+    again = subprocess.check_output("ffmpeg -v error -i t.srt -f srt -".split(), text=True)
+    assert "-->" in again and again.split() == Path("t.srt").read_text().split()
+
+
+MANIFESTS = {
+    "list.txt": '\ufeff# clips\r\nin/a b.wav\r\n\r\n"in/c.flac"\r\n',
+    "table.csv": "Text;Path\nx;in/a b.wav\ny;in/c.flac\n",
+    "nemo.json": '{"audio_filepath": "in/a b.wav"}\n{"audio_filepath": "in/c.flac", "offset": 0}\n',
+}
+
+
+@pytest.mark.parametrize("name", MANIFESTS)
+def test_manifests_equal_single_runs(name):
+    noise("in/a b.wav", 11000), noise("in/c.flac", 50000)
+    Path(name).write_text(MANIFESTS[name], newline="")
+    clattn("encode", "--manifest", name, "--out-dir", "out", *BASE, says="2 done")
+    assert_close(np.load("out/a b.npy"), result("encode", "in/a b.wav", *BASE), 0)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+def test_segments(name):
+    samples = soundfile.read(noise(name, 160000))[0]
+    soundfile.write("part.wav", samples[84000:116000], 16000)
+    Path("m").write_text(json.dumps(dict(audio_filepath=name, id="x", offset=5.25, duration=2)))
+    clattn("features", "--manifest", "m", "--out-dir", "out")
+    assert_close(np.load("out/x.npy"), result("features", "part.wav"), 0)
+
+
+def test_bad_entries_are_reported_and_the_rest_go_on():
+    noise("a.wav", 9000)
+    Path("wav.scp").write_text("gone b.wav\nrun touch ran |\n../up a.wav\ngood a.wav\n")
+    command = ("features", "--manifest", "wav.scp", "--out-dir")
+    log = clattn(*command, "out", status=1, says="1 done, 0 skipped as finished, 3 failed").stderr
+    assert "never run" in log and "inside the output folder" in log
+    assert list(Path().rglob("*.npy")) == [Path("out/good.npy")] and not Path("ran").exists()
+    clattn(*command, "out", "--kind", "kaldi", status=1, says="made with another output")
+    Path("wav.scp").write_text("x a.wav\nx b.wav\n")
+    clattn(*command, "new", status=1, says="the same id 'x'")
+    assert not Path("new").exists()
+
+
+def test_kills_shards_and_a_full_disk_leave_the_bytes_of_one_run():
+    for i in range(24):
+        noise(f"in/{i % 3}/{i}.wav", 30000 + 20000 * i)
+    command = ["encode", "--manifest", "in", *map(str, BASE), "--context", "1", "--out-dir"]
+    clattn(*command, "plain", says="24 done")
+    shards = [subprocess.Popen([PROGRAM, *command, "shards", "--shard", f"{i}/3"]) for i in range(3)]
+    assert [shard.wait() for shard in shards] == [0, 0, 0]
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    clattn(*command, "full", status=1, says="cannot write full/", preexec_fn=limit_file_size)
+    assert contents("full").items() < contents("plain").items()
+    clattn(*command, "full")
+
+    random.seed(0)
+    for files in (1, 5, 11):
+        with subprocess.Popen([PROGRAM, *command, "killed"]) as run:
+            while run.poll() is None and len(list(Path("killed").rglob("*.npy"))) < files:
+                time.sleep(0.002)
+            time.sleep(random.random() / 50)
+            run.kill()
+    clattn(*command, "killed")
+    assert contents("plain") == contents("shards") == contents("full") == contents("killed")
+    clattn(*command, "plain", "--model", TINY / "large", status=1, says="another model")
