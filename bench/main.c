@@ -45,7 +45,8 @@ static bool read_option(int option, workload *w) {
     case 'r':
         return sscanf(optarg, "%d", &w->repeats) == 1 && w->repeats > 0;
     case 't':
-        return sscanf(optarg, "%d,%d,%d", &w->tile.queries, &w->tile.keys, &w->tile.group_size) == 3;
+        return sscanf(optarg, "%d,%d,%d", &w->tile.queries, &w->tile.keys, &w->tile.group_size) ==
+               3;
     case 1:
         return sscanf(optarg, "%dx%dx%dx%d", &w->batch, &w->heads, &w->queries, &w->dim) == 4;
     default:
@@ -68,10 +69,10 @@ static bool report(clattn_context *context, const workload *w, const char *shape
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"dtype", 1, NULL, 'd'},  {"keys", 1, NULL, 'n'},  {"causal", 0, NULL, 'c'},
-        {"window", 1, NULL, 'w'}, {"edges", 1, NULL, 'e'}, {"power-law", 0, NULL, 'p'},
-        {"kernel", 1, NULL, 'k'}, {"tile", 1, NULL, 't'},  {"repeat", 1, NULL, 'r'},
-        {"backward", 0, NULL, 'b'}, {"help", 0, NULL, 'h'},   {0}};
+        {"dtype", 1, NULL, 'd'},    {"keys", 1, NULL, 'n'},  {"causal", 0, NULL, 'c'},
+        {"window", 1, NULL, 'w'},   {"edges", 1, NULL, 'e'}, {"power-law", 0, NULL, 'p'},
+        {"kernel", 1, NULL, 'k'},   {"tile", 1, NULL, 't'},  {"repeat", 1, NULL, 'r'},
+        {"backward", 0, NULL, 'b'}, {"help", 0, NULL, 'h'},  {0}};
     workload w = {.window = CLATTN_UNBOUNDED, .repeats = 9};
     clattn_context *context = NULL;
     int status = 0;

@@ -33,7 +33,8 @@ typedef struct trial {
 
 static clattn_status make_tensor(clattn_context *context, trial *t, int which) {
     const workload *w = &t->w;
-    const int64_t time = which % GRADIENTS == KEY || which % GRADIENTS == VALUE ? w->keys : w->queries;
+    const int64_t time =
+        which % GRADIENTS == KEY || which % GRADIENTS == VALUE ? w->keys : w->queries;
     const size_t count = (size_t)((int64_t)w->batch * w->heads * time * w->dim);
     uint64_t seed = (uint64_t)which + 1;
     float *values;
@@ -56,7 +57,8 @@ static clattn_status make_graph(clattn_context *context, trial *t) {
     CLA_NEW(t->targets, w->edges);
     for (int e = 0; e < w->edges; e++) {
         t->sources[e] = (int64_t)((cla_random(&seed) + 1.0) / 2 * w->keys);
-        t->targets[e] = (int64_t)(pow((cla_random(&seed) + 1.0) / 2, w->power_law ? 4 : 1) * w->queries);
+        t->targets[e] =
+            (int64_t)(pow((cla_random(&seed) + 1.0) / 2, w->power_law ? 4 : 1) * w->queries);
     }
     return clattn_graph_create_edges(context, w->queries, w->keys, w->edges, t->sources, t->targets,
                                      &t->graph);
@@ -89,7 +91,8 @@ static clattn_status make_plan(clattn_context *context, trial *t) {
                                         .key_count = w->keys,
                                         .key_dim = w->dim,
                                         .dtype = w->dtype,
-                                        .uses = w->backward ? CLATTN_USE_BACKWARD : 0, .mask = &mask,
+                                        .uses = w->backward ? CLATTN_USE_BACKWARD : 0,
+                                        .mask = &mask,
                                         .kernel = w->kernel};
     cla_spec spec;
     CLA_TRY(cla_spec_read(context, &desc, &spec));
@@ -107,7 +110,8 @@ static clattn_status make_plan(clattn_context *context, trial *t) {
 }
 
 static Span visible_keys(const workload *w, int query) {
-    const Span near = w->window < 0 ? span(0, w->keys) : span(query - w->window, query + w->window + 1);
+    const Span near =
+        w->window < 0 ? span(0, w->keys) : span(query - w->window, query + w->window + 1);
     return span_meet(near, span(0, w->causal ? lesser(query + 1, w->keys) : w->keys));
 }
 
@@ -164,9 +168,14 @@ static clattn_status time_runs(clattn_context *context, const trial *t, int runs
                                         .query = &t->tensors[QUERY],
                                         .key = &t->tensors[KEY],
                                         .value = &t->tensors[VALUE],
-                                        .output = &t->tensors[OUTPUT], .log_sum_exp = t->w.backward ? &t->log_sum_exp : NULL};
+                                        .output = &t->tensors[OUTPUT],
+                                        .log_sum_exp = t->w.backward ? &t->log_sum_exp : NULL};
     const clattn_tensor *d = t->tensors + GRADIENTS;
-    const clattn_gradients gradients = {.struct_size = sizeof gradients, .output = &d[OUTPUT], .query = &d[QUERY], .key = &d[KEY], .value = &d[VALUE]};
+    const clattn_gradients gradients = {.struct_size = sizeof gradients,
+                                        .output = &d[OUTPUT],
+                                        .query = &d[QUERY],
+                                        .key = &d[KEY],
+                                        .value = &d[VALUE]};
     const double start = cla_seconds();
     for (int i = 0; i < runs; i++) {
         CLA_TRY(clattn_plan_run(t->plan, &args));

@@ -1,8 +1,8 @@
 /* Trains windowed self-attention, alternating with fully connected layers, to label every frame.
  *
- * A frame is one of four symbols, and its label is the symbol of the frame before it plus that of the
- * frame after it, modulo 4. Its own symbol says nothing, so a window of zero stays at chance, 25%.
- * Attention runs on the device, and the small dense layers and Adam run here.
+ * A frame is one of four symbols, and its label is the symbol of the frame before it plus that of
+ * the frame after it, modulo 4. Its own symbol says nothing, so a window of zero stays at chance,
+ * 25%. Attention runs on the device, and the small dense layers and Adam run here.
  *
  * Usage: train [WINDOW] */
 #include <clattn/clattn.h>
@@ -10,7 +10,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SYMBOLS = 4, FRAMES = 512, WIDTH = 32, HEADS = 4, BLOCKS = 2, STEPS = 600 };
+enum {
+    SYMBOLS = 4,
+    FRAMES = 512,
+    WIDTH = 32,
+    HEADS = 4,
+    BLOCKS = 2,
+    STEPS = 600
+};
 
 typedef float rows[FRAMES][WIDTH];
 
@@ -23,7 +30,8 @@ typedef struct weights {
 typedef struct block {
     weights projections[4], dense;
     clattn_layer *layer;
-    rows attended, output; /* attended = x + attention(x); output = attended + relu(dense(attended)) */
+    rows attended,
+        output; /* attended = x + attention(x); output = attended + relu(dense(attended)) */
 } block;
 
 static block blocks[BLOCKS];
@@ -80,7 +88,8 @@ static void dense_backward(weights *w, const float *x, int o, float d_y, float *
 
 static void forward(block *b, rows x) {
     for (int p = 0; p < 4; p++)
-        check(clattn_buffer_upload(matrices[p].buffer, 0, sizeof head.value, b->projections[p].value));
+        check(clattn_buffer_upload(matrices[p].buffer, 0, sizeof head.value,
+                                   b->projections[p].value));
     check(clattn_layer_set_weights(b->layer, &on_device));
     check(clattn_buffer_upload(in.buffer, 0, sizeof(rows), x));
     check(clattn_layer_run(b->layer, &in, NULL, &out));
@@ -109,7 +118,8 @@ static void backward(block *b, rows d, int step) {
     for (int i = 0; i < FRAMES * WIDTH; i++)
         d[i / WIDTH][i % WIDTH] += through[i / WIDTH][i % WIDTH];
     for (int p = 0; p < 4; p++) {
-        check(clattn_buffer_download(matrices[p].buffer, 0, sizeof head.value, b->projections[p].gradient));
+        check(clattn_buffer_download(matrices[p].buffer, 0, sizeof head.value,
+                                     b->projections[p].gradient));
         update(&b->projections[p], step);
     }
     update(&b->dense, step);
@@ -138,7 +148,8 @@ static float run_sequence(rows d, int *right) {
         for (int s = 0; s < SYMBOLS; s++)
             sum += expf(logits[s] - peak);
         for (int s = 0; s < SYMBOLS; s++)
-            dense_backward(&head, features, s, (expf(logits[s] - peak) / sum - (float)(s == label)) / FRAMES, d[t]);
+            dense_backward(&head, features, s,
+                           (expf(logits[s] - peak) / sum - (float)(s == label)) / FRAMES, d[t]);
         loss += (logf(sum) + peak - logits[label]) / FRAMES;
         *right += logits[label] == peak;
     }
@@ -146,11 +157,18 @@ static float run_sequence(rows d, int *right) {
 }
 
 static void set_up(clattn_context *context, int64_t window) {
-    const clattn_mask mask = {sizeof mask, CLATTN_MASK_WINDOW, .window_left = window, .window_right = window};
-    const clattn_attention_desc attention = {sizeof attention, .heads = HEADS, .query_count = FRAMES, .key_dim = WIDTH / HEADS,
-                                             .uses = CLATTN_USE_BACKWARD, .mask = &mask};
+    const clattn_mask mask = {sizeof mask, CLATTN_MASK_WINDOW, .window_left = window,
+                              .window_right = window};
+    const clattn_attention_desc attention = {sizeof attention,
+                                             .heads = HEADS,
+                                             .query_count = FRAMES,
+                                             .key_dim = WIDTH / HEADS,
+                                             .uses = CLATTN_USE_BACKWARD,
+                                             .mask = &mask};
     const clattn_linear any = {sizeof any, head.value[0], NULL}; /* Each run sets the real ones. */
-    const clattn_layer_desc desc = {sizeof desc, &attention, WIDTH, WIDTH, &any, &any, &any, &any, .flags = CLATTN_LAYER_ROTARY};
+    const clattn_layer_desc desc = {sizeof desc, &attention, WIDTH,
+                                    WIDTH,       &any,       &any,
+                                    &any,        &any,       .flags = CLATTN_LAYER_ROTARY};
     in = out = clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, FRAMES, WIDTH);
     check(clattn_buffer_create(context, sizeof(rows), NULL, &in.buffer));
     check(clattn_buffer_create(context, sizeof(rows), NULL, &out.buffer));

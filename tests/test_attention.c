@@ -20,12 +20,14 @@ static void expect(problem *p, const double (*wanted)[2], int count) {
     array results[RESULTS];
     assert_ok(run_problem(p, (run_options){0}, results));
     for (int i = 0; i < count; i++)
-        assert_true(fabs(results[OUTPUT].data[(int)wanted[i][0]] - wanted[i][1]) <= 1e-6 * wanted[i][1]);
+        assert_true(fabs(results[OUTPUT].data[(int)wanted[i][0]] - wanted[i][1]) <=
+                    1e-6 * wanted[i][1]);
     results_free(results);
     problem_free(p);
 }
 
-#define EXPECT(p, ...) expect(p, (const double[][2]){__VA_ARGS__}, COUNT(((const double[][2]){__VA_ARGS__})))
+#define EXPECT(p, ...)                                                                             \
+    expect(p, (const double[][2]){__VA_ARGS__}, COUNT(((const double[][2]){__VA_ARGS__})))
 
 static void a_row_with_no_key_is_zero(void **state) {
     (void)state;
@@ -59,7 +61,8 @@ static void a_window_includes_both_ends(void **state) {
     EXPECT(&q, {0, 0.5}, {3, 3}, {7, 6.5});
 }
 
-static problem with_edges(const double values[3], const int64_t *sources, const int64_t *targets, int count) {
+static problem with_edges(const double values[3], const int64_t *sources, const int64_t *targets,
+                          int count) {
     problem p = counting(1, 3);
     p.edge_count = count;
     p.sources = memcpy(allocate(count, sizeof *sources), sources, (size_t)count * sizeof *sources);
@@ -84,26 +87,35 @@ static void csr_rows_are_queries(void **state) {
     clattn_graph *graph;
     const float zeros[3] = {0}, values[] = {1, 2, 3};
     float output[3] = {NAN, NAN, NAN};
-    assert_ok(clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 1, 1, 2}, (int64_t[]){2, 1}, &graph));
+    assert_ok(
+        clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 1, 1, 2}, (int64_t[]){2, 1}, &graph));
     mask.graph = graph;
-    const clattn_attention_desc desc = {.struct_size = sizeof desc, .query_count = 3, .key_dim = 1, .mask = &mask};
+    const clattn_attention_desc desc = {
+        .struct_size = sizeof desc, .query_count = 3, .key_dim = 1, .mask = &mask};
     assert_ok(clattn_attend(context, &desc, zeros, values, values, output));
     assert_memory_equal(output, ((float[]){3, 0, 2}), sizeof output);
     clattn_graph_destroy(graph);
-    assert_refused(clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 2, 1, 2}, (int64_t[]){2, 1}, &graph),
-                   CLATTN_ERROR_ARGUMENT, "row_starts[2] is 1");
-    assert_refused(clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 1, 1, 2}, (int64_t[]){2, 3}, &graph),
-                   CLATTN_ERROR_ARGUMENT, "edge 1 has the key 3");
+    assert_refused(
+        clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 2, 1, 2}, (int64_t[]){2, 1}, &graph),
+        CLATTN_ERROR_ARGUMENT, "row_starts[2] is 1");
+    assert_refused(
+        clattn_graph_create_csr(context, 3, 3, (int64_t[]){0, 1, 1, 2}, (int64_t[]){2, 3}, &graph),
+        CLATTN_ERROR_ARGUMENT, "edge 1 has the key 3");
 }
 
 /* Each head's bias picks one neighbour. A border of zeros stands for the convolution's padding. */
 static void nine_heads_make_a_convolution(void **state) {
     (void)state;
-    enum { HEIGHT = 7, WIDTH = 9, PIXELS = HEIGHT * WIDTH };
+    enum {
+        HEIGHT = 7,
+        WIDTH = 9,
+        PIXELS = HEIGHT * WIDTH
+    };
     problem p = plain_problem(CLATTN_F32, 1, 9, 1, PIXELS, PIXELS, 1, 1);
     array filter = array_zeros(CLATTN_F32, 1, 1, 3, 3), results[RESULTS];
     array_randomise(&filter, 1);
-    p.mask = (clattn_mask){sizeof p.mask, CLATTN_MASK_GRID, .grid_height = HEIGHT, .grid_width = WIDTH, .grid_radius = 1};
+    p.mask = (clattn_mask){sizeof p.mask, CLATTN_MASK_GRID, .grid_height = HEIGHT,
+                           .grid_width = WIDTH, .grid_radius = 1};
     p.distance_origin = WIDTH + 1;
     p.in[DISTANCE_BIAS] = array_zeros(CLATTN_F32, 1, 9, 2 * WIDTH + 3, 1);
     for (int h = 0; h < 9; h++)
@@ -117,7 +129,8 @@ static void nine_heads_make_a_convolution(void **state) {
             double attended = 0, convolved = 0;
             for (int h = 0; h < 9; h++) {
                 attended += filter.data[h] * *at(&results[OUTPUT], 0, h, y * WIDTH + x, 0);
-                convolved += filter.data[h] * p.in[VALUE].data[(y + h / 3 - 1) * WIDTH + x + h % 3 - 1];
+                convolved +=
+                    filter.data[h] * p.in[VALUE].data[(y + h / 3 - 1) * WIDTH + x + h % 3 - 1];
             }
             assert_true(fabs(attended - convolved) < 1e-5 && convolved != 0);
         }
@@ -130,7 +143,11 @@ static void nine_heads_make_a_convolution(void **state) {
 static void offsets_do_not_wrap(void **state) {
     (void)state;
     const uint16_t halves[] = {0x3c00, 0x4000, 0x4600, 0}; /* 1, 2, 6, 0 */
-    const clattn_attention_desc desc = {.struct_size = sizeof desc, .query_count = 1, .key_count = 3, .key_dim = 1, .dtype = CLATTN_F16};
+    const clattn_attention_desc desc = {.struct_size = sizeof desc,
+                                        .query_count = 1,
+                                        .key_count = 3,
+                                        .key_dim = 1,
+                                        .dtype = CLATTN_F16};
     clattn_buffer *large, *small;
     clattn_plan *plan;
     uint16_t mean;
@@ -147,7 +164,8 @@ static void offsets_do_not_wrap(void **state) {
     query.offset = 6;
     value.stride[2] = 1 << 30;
     assert_ok(clattn_plan_create(context, &desc, &plan));
-    assert_ok(clattn_plan_run(plan, &(clattn_attention_args){sizeof(clattn_attention_args), &query, &value, &value, .output = &output}));
+    assert_ok(clattn_plan_run(plan, &(clattn_attention_args){sizeof(clattn_attention_args), &query,
+                                                             &value, &value, .output = &output}));
     assert_ok(clattn_buffer_download(small, 0, 2, &mean));
     assert_int_equal(mean, 0x4200);
     clattn_plan_destroy(plan);
@@ -162,7 +180,8 @@ static void bad_runs_are_refused_by_name(void **state) {
     clattn_attention_desc desc = describe(&p, NULL);
     clattn_plan *plan;
     assert_ok(clattn_plan_create(context, &desc, &plan));
-    const clattn_tensor *x = array_upload(&p.in[QUERY], DENSE, false), good = *array_upload(&written, DENSE, true);
+    const clattn_tensor *x = array_upload(&p.in[QUERY], DENSE, false),
+                        good = *array_upload(&written, DENSE, true);
     clattn_tensor output = good;
     clattn_attention_args args = {sizeof args, x, x, x, .output = &output};
 #define REFUSED(change, words)                                                                     \
@@ -180,17 +199,21 @@ static void bad_runs_are_refused_by_name(void **state) {
     REFUSED(args.terms = &terms, "CLATTN_USE_BIAS");
     clattn_plan_destroy(plan);
     desc.key_dim = 513;
-    assert_refused(clattn_plan_create(context, &desc, &plan), CLATTN_ERROR_ARGUMENT, "from 1 to 512");
+    assert_refused(clattn_plan_create(context, &desc, &plan), CLATTN_ERROR_ARGUMENT,
+                   "from 1 to 512");
     assert_null(plan);
     array_free(&written);
     problem_free(&p);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_row_with_no_key_is_zero),   cmocka_unit_test(nan_in_padding_has_no_effect),
-        cmocka_unit_test(a_window_includes_both_ends), cmocka_unit_test(isolated_nodes_and_repeated_edges),
-        cmocka_unit_test(csr_rows_are_queries),        cmocka_unit_test(nine_heads_make_a_convolution),
-        cmocka_unit_test(offsets_do_not_wrap),         cmocka_unit_test(bad_runs_are_refused_by_name)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_row_with_no_key_is_zero),
+                                       cmocka_unit_test(nan_in_padding_has_no_effect),
+                                       cmocka_unit_test(a_window_includes_both_ends),
+                                       cmocka_unit_test(isolated_nodes_and_repeated_edges),
+                                       cmocka_unit_test(csr_rows_are_queries),
+                                       cmocka_unit_test(nine_heads_make_a_convolution),
+                                       cmocka_unit_test(offsets_do_not_wrap),
+                                       cmocka_unit_test(bad_runs_are_refused_by_name)};
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

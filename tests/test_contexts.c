@@ -1,4 +1,5 @@
-/* The worked example through the layer: from threads, in contexts made again, with damaged caches. */
+/* The worked example through the layer: from threads, in contexts made again, with damaged caches.
+ */
 #include <glob.h>
 #include <math.h>
 #include <pthread.h>
@@ -16,15 +17,21 @@ static bool example_is_right(clattn_context *own, bool in_out) {
                                            {{1, 0, 1, 1}, {0, 1, 1, 1}, {0, 1, 1, 1, 0, 0}}};
     static const double wanted[] = {1.549958, 0.712840, 0.712840, 1.339523, 0.772600, 0.772600,
                                     1.724716, 0.447561, 0.447561, 1.436605, 1,        1};
-    const clattn_attention_desc attention = {.struct_size = sizeof attention, .query_count = 4, .key_dim = 2, .value_dim = 3};
-    const clattn_linear q = {sizeof q, weights[in_out][0], NULL}, k = {sizeof k, weights[in_out][1], NULL},
+    const clattn_attention_desc attention = {
+        .struct_size = sizeof attention, .query_count = 4, .key_dim = 2, .value_dim = 3};
+    const clattn_linear q = {sizeof q, weights[in_out][0], NULL},
+                        k = {sizeof k, weights[in_out][1], NULL},
                         v = {sizeof v, weights[in_out][2], NULL};
-    const clattn_layer_desc desc = {sizeof desc, &attention, 2, 0, &q, &k, &v, .flags = in_out ? CLATTN_LAYER_IN_OUT : 0};
+    const clattn_layer_desc desc = {
+        sizeof desc, &attention, 2, 0, &q, &k, &v, .flags = in_out ? CLATTN_LAYER_IN_OUT : 0};
     float y[12] = {NAN};
     clattn_layer *layer = NULL;
-    clattn_tensor input = clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 4, 2), output = clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 4, 3);
-    bool right = !clattn_layer_create(own, &desc, &layer) && !clattn_buffer_create(own, sizeof x, x, &input.buffer) &&
-                 !clattn_buffer_create(own, sizeof y, y, &output.buffer) && !clattn_layer_run(layer, &input, NULL, &output) &&
+    clattn_tensor input = clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 4, 2),
+                  output = clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 4, 3);
+    bool right = !clattn_layer_create(own, &desc, &layer) &&
+                 !clattn_buffer_create(own, sizeof x, x, &input.buffer) &&
+                 !clattn_buffer_create(own, sizeof y, y, &output.buffer) &&
+                 !clattn_layer_run(layer, &input, NULL, &output) &&
                  !clattn_buffer_download(output.buffer, 0, sizeof y, y);
     if (!right)
         puts(clattn_last_error());
@@ -44,7 +51,8 @@ static void count_messages(void *user, clattn_log_level level, const char *messa
 /* Returns how many things had to be compiled, or -1 for a wrong result. */
 static int run_in_new_context(const char *cache_dir) {
     int compiled = 0;
-    const clattn_context_desc desc = {sizeof desc, .cache_dir = cache_dir, .log = count_messages, .log_user = &compiled};
+    const clattn_context_desc desc = {sizeof desc, .cache_dir = cache_dir, .log = count_messages,
+                                      .log_user = &compiled};
     clattn_context *own;
     const bool right = !clattn_context_create(&desc, &own) && example_is_right(own, false);
     clattn_context_destroy(own);
@@ -52,7 +60,8 @@ static int run_in_new_context(const char *cache_dir) {
 }
 
 static void *run_thread(void *shared) {
-    return (shared ? example_is_right(shared, true) : run_in_new_context(NULL) >= 0) ? &context : NULL;
+    return (shared ? example_is_right(shared, true) : run_in_new_context(NULL) >= 0) ? &context
+                                                                                     : NULL;
 }
 
 /* First in this program, so that the threads' calls are the process's first. */
@@ -114,7 +123,8 @@ static void a_damaged_cache_is_rebuilt(void **state) {
             damage(&files, i, how);
         assert_int_equal(run_in_new_context(folder), all);
     }
-    assert_int_equal(run_in_new_context(files.gl_pathv[0]), all); /* A file: nothing can go in it. */
+    assert_int_equal(run_in_new_context(files.gl_pathv[0]),
+                     all); /* A file: nothing can go in it. */
     for (size_t i = 0; i < files.gl_pathc; i++)
         unlink(files.gl_pathv[i]);
     globfree(&files);
@@ -126,18 +136,22 @@ static void descriptors_may_be_shorter_or_longer(void **state) {
     struct {
         clattn_attention_desc desc;
         int64_t later_field;
-    } newer = {{offsetof(clattn_attention_desc, mask), .query_count = 4, .key_dim = 2, .kernel = "past the end"}, 0};
+    } newer = {{offsetof(clattn_attention_desc, mask), .query_count = 4, .key_dim = 2,
+                .kernel = "past the end"},
+               0};
     clattn_plan *plan;
     assert_ok(clattn_plan_create(context, &newer.desc, &plan));
     clattn_plan_destroy(plan);
     newer.desc.struct_size = sizeof newer;
     newer.later_field = 1;
-    assert_refused(clattn_plan_create(context, &newer.desc, &plan), CLATTN_ERROR_UNSUPPORTED, "does not know");
+    assert_refused(clattn_plan_create(context, &newer.desc, &plan), CLATTN_ERROR_UNSUPPORTED,
+                   "does not know");
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_start_together), cmocka_unit_test(worked_example_in_both_layouts),
-                                       cmocka_unit_test(contexts_can_be_made_again), cmocka_unit_test(a_damaged_cache_is_rebuilt),
-                                       cmocka_unit_test(descriptors_may_be_shorter_or_longer)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_start_together), cmocka_unit_test(worked_example_in_both_layouts),
+        cmocka_unit_test(contexts_can_be_made_again), cmocka_unit_test(a_damaged_cache_is_rebuilt),
+        cmocka_unit_test(descriptors_may_be_shorter_or_longer)};
     return cmocka_run_group_tests(tests, NULL, close_context);
 }

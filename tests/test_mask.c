@@ -24,8 +24,11 @@ static void spans_cover_all_visible_pairs(void **state) {
         seed_random((uint64_t)trial);
         const int keys = 1 + random_below(260), queries = 1 + random_below(260);
         const clattn_mask mask = random_mask(keys);
-        const clattn_attention_desc desc = {
-            .struct_size = sizeof desc, .query_count = queries, .key_count = keys, .key_dim = 1, .mask = &mask};
+        const clattn_attention_desc desc = {.struct_size = sizeof desc,
+                                            .query_count = queries,
+                                            .key_count = keys,
+                                            .key_dim = 1,
+                                            .mask = &mask};
         cla_spec spec;
         assert_ok(cla_spec_read(context, &desc, &spec));
         Mask m = spec.mask;
@@ -44,7 +47,8 @@ static void spans_cover_all_visible_pairs(void **state) {
 
 static void a_window_visits_only_its_keys(void **state) {
     (void)state;
-    const Mask m = {.query_count = 1 << 28, .key_count = 1 << 28, .has_local = true, .left = 5, .right = 7};
+    const Mask m = {
+        .query_count = 1 << 28, .key_count = 1 << 28, .has_local = true, .left = 5, .right = 7};
     const Span keys = mask_next_keys(m, span(1000, 1064), span(0, m.key_count));
     assert_int_equal(keys.begin, 995);
     assert_int_equal(keys.end, 1071);

@@ -21,7 +21,8 @@ static void gradients_match_finite_differences(void **state) {
     int nonzero[LEARNED] = {0};
     for (int trial = 0; trial < 90; trial++) {
         seed_random((uint64_t)trial);
-        problem p = random_problem((family){CLATTN_F32, 16, 16, true, (clattn_score_kind)(trial % 3)}, true, true);
+        problem p = random_problem(
+            (family){CLATTN_F32, 16, 16, true, (clattn_score_kind)(trial % 3)}, true, true);
         array results[RESULTS];
         add_output_gradient(&p);
         reference_attention(&p, results);
@@ -30,7 +31,9 @@ static void gradients_match_finite_differences(void **state) {
                 continue;
             const int n = random_below((int)array_count(&p.in[i]));
             const double step = 1e-7, gradient = results[GRADIENTS + i].data[n];
-            const double slope = (loss_with(&p, &p.in[i].data[n], step) - loss_with(&p, &p.in[i].data[n], -step)) / (2 * step);
+            const double slope =
+                (loss_with(&p, &p.in[i].data[n], step) - loss_with(&p, &p.in[i].data[n], -step)) /
+                (2 * step);
             assert_true(fabs(slope - gradient) <= 1e-5 * (1 + fabs(gradient)));
             nonzero[i] += fabs(gradient) > 1e-3;
         }

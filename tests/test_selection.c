@@ -48,9 +48,11 @@ static void expect_passed_over(const char *right, const char *wrong, const char 
     assert_string_equal(clattn_plan_kernel(plan), "row_gpu");
     assert_non_null(strstr(warning, reason));
     results_allocate(&p, results);
-    assert_ok(clattn_plan_run(plan, &(clattn_attention_args){sizeof(clattn_attention_args), array_upload(&p.in[QUERY], DENSE, false),
-                                                             array_upload(&p.in[KEY], DENSE, false), array_upload(&p.in[VALUE], DENSE, false),
-                                                             .output = array_upload(&results[OUTPUT], DENSE, true)}));
+    assert_ok(clattn_plan_run(
+        plan, &(clattn_attention_args){
+                  sizeof(clattn_attention_args), array_upload(&p.in[QUERY], DENSE, false),
+                  array_upload(&p.in[KEY], DENSE, false), array_upload(&p.in[VALUE], DENSE, false),
+                  .output = array_upload(&results[OUTPUT], DENSE, true)}));
     array_download(&results[OUTPUT]);
     check_results(&p, results, "after the fallback");
     results_free(results);
@@ -61,8 +63,10 @@ static void expect_passed_over(const char *right, const char *wrong, const char 
 
 static void a_faulty_variant_is_passed_over(void **state) {
     (void)state;
-    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= 1.0000;", "planted is passed over: its self-check");
-    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= fuctor;", "cannot compile planted.cl");
+    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= 1.0000;",
+                       "planted is passed over: its self-check");
+    expect_passed_over("softmax->sum *= factor;", "softmax->sum *= fuctor;",
+                       "cannot compile planted.cl");
 }
 
 static void a_small_device_gets_a_smaller_tile(void **state) {
@@ -100,7 +104,8 @@ static void many_launches_give_the_bits_of_one(void **state) {
 
 static void the_largest_and_smallest_heads_work(void **state) {
     (void)state;
-    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 70, 512, 1), q = plain_problem(CLATTN_BF16, 1, 1, 1, 40, 70, 1, 512);
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 70, 512, 1),
+            q = plain_problem(CLATTN_BF16, 1, 1, 1, 40, 70, 1, 512);
     check_problem(&p, (run_options){0}, "sizes 512 and 1");
     check_problem(&q, (run_options){0}, "sizes 1 and 512");
     problem_free(&p);
@@ -110,8 +115,10 @@ static void the_largest_and_smallest_heads_work(void **state) {
 /* For scripts/check_simulator.sh: the self-check of tile_gpu without its first barrier. */
 static int run_with_a_missing_barrier(void) {
     cla_variant variants[] = {*variant_named("tile_gpu"), {0}};
-    char *text = planted_source(variants, "local_barrier(); /* The block is complete", "                ");
-    const clattn_attention_desc desc = {.struct_size = sizeof desc, .query_count = 8, .key_dim = 4, .kernel = "tile_gpu"};
+    char *text =
+        planted_source(variants, "local_barrier(); /* The block is complete", "                ");
+    const clattn_attention_desc desc = {
+        .struct_size = sizeof desc, .query_count = 8, .key_dim = 4, .kernel = "tile_gpu"};
     cla_spec spec;
     clattn_plan *plan;
     variants[0].source = &(cla_source){"planted.cl", text};
@@ -126,8 +133,9 @@ static int run_with_a_missing_barrier(void) {
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "missing-barrier") == 0)
         return run_with_a_missing_barrier();
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_faulty_variant_is_passed_over), cmocka_unit_test(a_small_device_gets_a_smaller_tile),
-        cmocka_unit_test(many_launches_give_the_bits_of_one), cmocka_unit_test(the_largest_and_smallest_heads_work)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_faulty_variant_is_passed_over),
+                                       cmocka_unit_test(a_small_device_gets_a_smaller_tile),
+                                       cmocka_unit_test(many_launches_give_the_bits_of_one),
+                                       cmocka_unit_test(the_largest_and_smallest_heads_work)};
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

@@ -17,8 +17,11 @@ static float samples[LONG];
 
 static void make_signal(void) {
     for (uint64_t n = 0; n < LONG; n++) {
-        const double t = (double)n / 16000, noise = (double)((n * n * 2654435761U >> 11) % 2001) / 1000 - 1;
-        samples[n] = (float)((0.3 + 0.25 * sin(1.3 * t)) * (sin(900 * t + 90 * sin(7 * t)) + noise / 2) + 0.05);
+        const double t = (double)n / 16000,
+                     noise = (double)((n * n * 2654435761U >> 11) % 2001) / 1000 - 1;
+        samples[n] =
+            (float)((0.3 + 0.25 * sin(1.3 * t)) * (sin(900 * t + 90 * sin(7 * t)) + noise / 2) +
+                    0.05);
     }
 }
 
@@ -49,9 +52,11 @@ static frames encode(clattn_encoder_desc desc, const float *from, int64_t total,
         pushed += part;
         if (pushed == total)
             assert_ok(clattn_encoder_finish(encoder));
-        got.longest_wait = (int64_t)fmax((double)got.longest_wait, (double)(pushed - got.count * info.samples_per_frame));
+        got.longest_wait = (int64_t)fmax((double)got.longest_wait,
+                                         (double)(pushed - got.count * info.samples_per_frame));
         do {
-            assert_ok(clattn_encoder_read(encoder, got.values + got.count * got.width, 1 + random_below(500), &count));
+            assert_ok(clattn_encoder_read(encoder, got.values + got.count * got.width,
+                                          1 + random_below(500), &count));
             got.count += count;
         } while (count);
     }
@@ -69,10 +74,12 @@ static int64_t expect(const char *name, const char *key, clattn_encoder_desc des
     frames got = encode(desc, samples, total, 700), again = encode(desc, samples, total, INT32_MAX);
     snprintf(path, sizeof path, "%s/%s/expected.safetensors", models, name);
     assert_ok(cla_safetensors_add_file(&store, path));
-    assert_ok(cla_safetensors_read(&store, key, CLA_SHAPE((got.count - 1) / KEPT_EVERY + 1, got.width), &wanted));
+    assert_ok(cla_safetensors_read(
+        &store, key, CLA_SHAPE((got.count - 1) / KEPT_EVERY + 1, got.width), &wanted));
     for (int64_t frame = 0; frame < got.count; frame += KEPT_EVERY)
         for (int64_t c = 0; c < got.width; c++) {
-            const float ours = got.values[frame * got.width + c], theirs = wanted[frame / KEPT_EVERY * got.width + c];
+            const float ours = got.values[frame * got.width + c],
+                        theirs = wanted[frame / KEPT_EVERY * got.width + c];
             if (!(fabsf(ours - theirs) < 2e-4))
                 fail_msg("%s, %s: frame %d has %g, not %g", name, key, (int)frame, ours, theirs);
         }
@@ -91,21 +98,27 @@ static void full_context_matches_transformers(void **state) {
     const char *const names[] = {"base", "large", "xlsr", "hubert"};
     for (int i = 0; i < COUNT(names); i++) {
         expect(names[i], "full", (clattn_encoder_desc){0}, SHORT);
-        expect(names[i], "layer1", (clattn_encoder_desc){.flags = CLATTN_ENCODER_LAYER, .layer = 1}, SHORT);
+        expect(names[i], "layer1", (clattn_encoder_desc){.flags = CLATTN_ENCODER_LAYER, .layer = 1},
+               SHORT);
         if (i < 2)
-            expect(names[i], "log_probs", (clattn_encoder_desc){.output = CLATTN_OUTPUT_LOG_PROBS}, SHORT);
+            expect(names[i], "log_probs", (clattn_encoder_desc){.output = CLATTN_OUTPUT_LOG_PROBS},
+                   SHORT);
     }
 }
 
 static void bounded_contexts_match_masked_models(void **state) {
     (void)state;
     const char *const names[] = {"base", "large"};
-    const clattn_encoder_desc links = {.context_seconds = 0.1, .link_count = 1, .link_sources = (int64_t[]){100}, .link_targets = (int64_t[]){13}};
+    const clattn_encoder_desc links = {.context_seconds = 0.1,
+                                       .link_count = 1,
+                                       .link_sources = (int64_t[]){100},
+                                       .link_targets = (int64_t[]){13}};
     for (int i = 0; i < COUNT(names); i++) {
         expect(names[i], "window", (clattn_encoder_desc){.context_seconds = 2}, LONG);
         expect(names[i], "default", (clattn_encoder_desc){0}, LONG);
         expect(names[i], "links", links, SHORT);
-        assert_in_range(expect(names[i], "live", (clattn_encoder_desc){.delay_seconds = 2}, LONG), 16000, 32000 + 700);
+        assert_in_range(expect(names[i], "live", (clattn_encoder_desc){.delay_seconds = 2}, LONG),
+                        16000, 32000 + 700);
     }
 }
 
@@ -125,7 +138,8 @@ static void short_audio_silence_and_nan(void **state) {
         clattn_encoder *encoder;
         assert_ok(clattn_encoder_create(context, &desc, &encoder));
         assert_ok(clattn_encoder_push(encoder, samples, lengths[i]));
-        assert_refused(clattn_encoder_push(encoder, (float[]){0, NAN}, 2), CLATTN_ERROR_ARGUMENT, "is nan");
+        assert_refused(clattn_encoder_push(encoder, (float[]){0, NAN}, 2), CLATTN_ERROR_ARGUMENT,
+                       "is nan");
         if (!counts[i])
             assert_refused(clattn_encoder_finish(encoder), CLATTN_ERROR_ARGUMENT, "400 samples");
         clattn_encoder_destroy(encoder);
@@ -134,7 +148,8 @@ static void short_audio_silence_and_nan(void **state) {
         free(got.values);
     }
     const frames quiet = encode(desc, zeros, 48000, 9000);
-    const frames mels = encode((clattn_encoder_desc){.output = CLATTN_OUTPUT_WHISPER_MELS}, zeros, 48000, 9000);
+    const frames mels =
+        encode((clattn_encoder_desc){.output = CLATTN_OUTPUT_WHISPER_MELS}, zeros, 48000, 9000);
     assert_int_equal(quiet.count, 149);
     assert_int_equal(mels.count, 300);
     for (int i = 0; i < quiet.count * quiet.width; i++)
@@ -150,8 +165,11 @@ static void short_audio_silence_and_nan(void **state) {
 static void a_few_frames_give_probabilities(void **state) {
     (void)state;
     clattn_model *model = load("base");
-    const frames got = encode((clattn_encoder_desc){.model = model, .output = CLATTN_OUTPUT_LOG_PROBS}, samples, 720, 999);
-    const frames mels = encode((clattn_encoder_desc){.output = CLATTN_OUTPUT_WHISPER_MELS}, samples, 160, 999);
+    const frames got =
+        encode((clattn_encoder_desc){.model = model, .output = CLATTN_OUTPUT_LOG_PROBS}, samples,
+               720, 999);
+    const frames mels =
+        encode((clattn_encoder_desc){.output = CLATTN_OUTPUT_WHISPER_MELS}, samples, 160, 999);
     double total = 0;
     for (int i = 0; i < got.count * got.width; i++)
         total += expf(got.values[i]);
@@ -162,8 +180,10 @@ static void a_few_frames_give_probabilities(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(full_context_matches_transformers), cmocka_unit_test(bounded_contexts_match_masked_models),
-                                       cmocka_unit_test(whisper_matches_transformers), cmocka_unit_test(short_audio_silence_and_nan),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(full_context_matches_transformers),
+                                       cmocka_unit_test(bounded_contexts_match_masked_models),
+                                       cmocka_unit_test(whisper_matches_transformers),
+                                       cmocka_unit_test(short_audio_silence_and_nan),
                                        cmocka_unit_test(a_few_frames_give_probabilities)};
     if (argc < 2)
         return 2;

@@ -29,14 +29,16 @@ static void stream_problem(problem *p, int most, array *output) {
     array_upload(output, (layout)random_below(LAYOUTS), true);
     for (int64_t pushed = 0, pulled = 0; pushed < total;) {
         const int64_t count = (int64_t)fmin(random_below(most + 1), (double)(total - pushed));
-        const clattn_tensor q = frames_of(&p->in[QUERY], pushed, count), k = frames_of(&p->in[KEY], pushed, count),
+        const clattn_tensor q = frames_of(&p->in[QUERY], pushed, count),
+                            k = frames_of(&p->in[KEY], pushed, count),
                             v = frames_of(&p->in[VALUE], pushed, count);
         assert_ok(clattn_stream_push(stream, &q, &k, &v));
         pushed += count;
         if (pushed == total)
             assert_ok(clattn_stream_finish(stream));
         for (int64_t got = 1; got && pulled < total; pulled += got) {
-            const clattn_tensor rows = frames_of(output, pulled, 1 + random_below((int)(total - pulled)));
+            const clattn_tensor rows =
+                frames_of(output, pulled, 1 + random_below((int)(total - pulled)));
             assert_ok(clattn_stream_pull(stream, &rows, &got));
         }
         assert_int_equal(pulled, pushed == total ? total : complete_rows(p, pushed));
@@ -57,8 +59,8 @@ static void any_split_matches_offline(void **state) {
         seed_random((uint64_t)trial);
         const int total = 1 + random_below(400);
         const clattn_mask mask = random_mask(total);
-        if (mask.flags & CLATTN_MASK_GRID || mask.global_count || reference_sees(&mask, false, 100000, 0) ||
-            reference_sees(&mask, false, 0, 100000))
+        if (mask.flags & CLATTN_MASK_GRID || mask.global_count ||
+            reference_sees(&mask, false, 100000, 0) || reference_sees(&mask, false, 0, 100000))
             continue;
         problem p = plain_problem(CLATTN_F32, PICK(1, 2), 2, PICK(1, 2), total, total, 13, 16);
         array results[RESULTS];
@@ -82,7 +84,8 @@ static void a_long_stream_keeps_its_chunks(void **state) {
     stream_problem(&p, 100, &output);
     for (int i = 0; i < 7500; i++) {
         const int start = i - i % 16;
-        assert_true(fabs(output.data[i] - (fmax(start - 240, 0) + fmin(start + 15, 7499)) / 2) < 0.01);
+        assert_true(fabs(output.data[i] - (fmax(start - 240, 0) + fmin(start + 15, 7499)) / 2) <
+                    0.01);
     }
     assert_true(fabs(output.data[7499] - 7373.5) < 0.01);
     array_free(&output);
@@ -96,17 +99,20 @@ static void memory_stays_bounded(void **state) {
     const clattn_tensor *x = array_upload(&p.in[QUERY], DENSE, false);
     clattn_stream *stream;
     p.mask.flags = CLATTN_MASK_CAUSAL;
-    assert_refused(clattn_stream_create(context, &desc, &stream), CLATTN_ERROR_ARGUMENT, "bounds the keys before");
+    assert_refused(clattn_stream_create(context, &desc, &stream), CLATTN_ERROR_ARGUMENT,
+                   "bounds the keys before");
     p.mask.flags = CLATTN_MASK_WINDOW;
     assert_ok(clattn_stream_create(context, &desc, &stream));
     assert_ok(clattn_stream_push(stream, x, x, x));
-    assert_refused(clattn_stream_push(stream, x, x, x), CLATTN_ERROR_ARGUMENT, "pull its ready rows");
+    assert_refused(clattn_stream_push(stream, x, x, x), CLATTN_ERROR_ARGUMENT,
+                   "pull its ready rows");
     clattn_stream_destroy(stream);
     problem_free(&p);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_split_matches_offline), cmocka_unit_test(a_long_stream_keeps_its_chunks),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_split_matches_offline),
+                                       cmocka_unit_test(a_long_stream_keeps_its_chunks),
                                        cmocka_unit_test(memory_stays_bounded)};
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

@@ -14,10 +14,12 @@ static const char *kernel, *extent;
 static void sweep_family(family f, int problems, bool gradients) {
     const bool by_rows = strncmp(kernel, "row", 3) == 0, small = strcmp(extent, "simulator") == 0;
     for (int i = 0; i < problems && (by_rows || !f.kind); i++) {
-        const int seed = (((f.key_dim * 512 + f.value_dim) * 3 + (int)f.dtype) * 2 + f.terms) * 99 + i;
+        const int seed =
+            (((f.key_dim * 512 + f.value_dim) * 3 + (int)f.dtype) * 2 + f.terms) * 99 + i;
         char label[128];
-        snprintf(label, sizeof label, "%s, dtype %d, sizes %d and %d, terms %d, kind %d, problem %d",
-                 kernel, f.dtype, f.key_dim, f.value_dim, f.terms, f.kind, i);
+        snprintf(label, sizeof label,
+                 "%s, dtype %d, sizes %d and %d, terms %d, kind %d, problem %d", kernel, f.dtype,
+                 f.key_dim, f.value_dim, f.terms, f.kind, i);
         seed_random((uint64_t)seed);
         problem p = random_problem(f, by_rows, small);
         const bool weights = by_rows && f.terms && !p.in[QUERY_STARTS].data && i % 2 == 0;
@@ -39,7 +41,7 @@ static void sweep_family(family f, int problems, bool gradients) {
 }
 
 static void sweep_all_families(void) {
-    static const int dims[][2] = {{16, 16},  {32, 80},   {48, 32}, {64, 64},
+    static const int dims[][2] = {{16, 16},  {32, 80},   {48, 32},   {64, 64},
                                   {112, 96}, {128, 128}, {256, 192}, {512, 512}};
     for (clattn_dtype dtype = CLATTN_F32; dtype <= CLATTN_BF16; dtype++)
         for (int d = 0; d < COUNT(dims); d++)
@@ -71,8 +73,11 @@ static void matches_the_reference(void **state) {
 
 /* A variant for another kind of device is skipped; any other refusal fails in the sweep. */
 static bool device_suits_kernel(void) {
-    const clattn_attention_desc desc = {
-        .struct_size = sizeof desc, .query_count = 1, .key_dim = 16, .dtype = CLATTN_F16, .kernel = kernel};
+    const clattn_attention_desc desc = {.struct_size = sizeof desc,
+                                        .query_count = 1,
+                                        .key_dim = 16,
+                                        .dtype = CLATTN_F16,
+                                        .kernel = kernel};
     clattn_plan *plan = NULL;
     const bool suits = (!strstr(kernel, "cpu") && strcmp(kernel, "tile_mma") != 0) ||
                        clattn_plan_create(context, &desc, &plan) == CLATTN_OK ||

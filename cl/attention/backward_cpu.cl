@@ -27,11 +27,13 @@ INLINE void start_strip(const Task *t, Span keys, State *state) {
     clear_panel(state->d_values, VALUE_DIM);
     for (int j = 0; j < STRIP; j++)
         for (int v = 0; v < KEY_DIM / LANES; v++)
-            state->key_chunks[v / VECTORS][j][v % VECTORS] = load_lanes(rows_at(rows, j), v * LANES);
+            state->key_chunks[v / VECTORS][j][v % VECTORS] =
+                load_lanes(rows_at(rows, j), v * LANES);
 }
 
 /* Turns one query's scores into weights, and its dO . V into the gradients of the raw scores. */
-INLINE void weigh(const Task *t, const Gradients *d, int query, Span keys, bool masked, Lanes *scores, Lanes *products) {
+INLINE void weigh(const Task *t, const Gradients *d, int query, Span keys, bool masked,
+                  Lanes *scores, Lanes *products) {
     const float2 summary = summary_of(t, d, query);
     Strip slopes;
     UNROLL
@@ -44,20 +46,23 @@ INLINE void weigh(const Task *t, const Gradients *d, int query, Span keys, bool 
     const uint bits = masked ? mask_bits(t->p.mask, query, keys.begin) : ~0U;
     UNROLL
     for (int v = 0; v < VECTORS; v++) {
-        const IntLanes seen = (((UintLanes)bits >> WIDE(as_uint)(lane_numbers() + v * LANES)) & 1) != 0;
+        const IntLanes seen =
+            (((UintLanes)bits >> WIDE(as_uint)(lane_numbers() + v * LANES)) & 1) != 0;
         scores[v] = lanes_exp2(seen ? scores[v] - summary.x : -INFINITY);
         products[v] = scores[v] * (products[v] - summary.y) * slopes[v];
     }
 }
 
-INLINE void visit(const Task *t, const Gradients *d, Span queries, Span keys, Block *block, State *state) {
+INLINE void visit(const Task *t, const Gradients *d, Span queries, Span keys, Block *block,
+                  State *state) {
     Span seen = span_any(keys) ? mask_next_queries(t->p.mask, keys, queries) : keys;
     if (!span_any(seen))
         return;
     if (!mask_is_solid(t->p.mask))
         seen.end = queries.end;
     const Span rows = span((seen.begin - queries.begin) / STEP * STEP, seen.end - queries.begin);
-    const bool masked = !mask_sees_all(t->p.mask, span(queries.begin + rows.begin, seen.end), span(keys.begin, keys.begin + STRIP));
+    const bool masked = !mask_sees_all(t->p.mask, span(queries.begin + rows.begin, seen.end),
+                                       span(keys.begin, keys.begin + STRIP));
     const Strip one = {1, 1};
     Strip weights[TILE_QUERIES], d_scores[TILE_QUERIES];
     dot_rows(weights, block->queries, KEY_DIM, state->keys, rows);
@@ -72,7 +77,8 @@ INLINE void visit(const Task *t, const Gradients *d, Span queries, Span keys, Bl
             Strip sums[STEP];
             FOR_TILE (i, v)
                 sums[i][v] = block->d_queries[first + i][chunk][v];
-            multiply(sums, (const float *)d_scores[first], STRIP, 1, state->key_chunks[chunk], span(0, STRIP));
+            multiply(sums, (const float *)d_scores[first], STRIP, 1, state->key_chunks[chunk],
+                     span(0, STRIP));
             FOR_TILE (i, v)
                 block->d_queries[first + i][chunk][v] = sums[i][v];
         }

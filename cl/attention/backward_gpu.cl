@@ -6,19 +6,23 @@
 
 /* The host's shared_bytes() mirrors this. A side is queries and dO, or keys and values. */
 typedef struct {
-    float4 owned_scoring[TILE_QUERIES * PITCH(KEY_DIM)], owned_valued[TILE_QUERIES * PITCH(VALUE_DIM)];
+    float4 owned_scoring[TILE_QUERIES * PITCH(KEY_DIM)],
+        owned_valued[TILE_QUERIES * PITCH(VALUE_DIM)];
     float4 block_scoring[TILE_KEYS * PITCH(KEY_DIM)], block_valued[TILE_KEYS * PITCH(VALUE_DIM)];
     float4 weights[TILE_QUERIES * PITCH(TILE_KEYS)];
 } Shared;
 
-INLINE void load_side(const Task *t, const Gradients *d, bool queries, Span s, int count, local float4 *scoring,
-                      local float4 *valued) {
-    load_tile(scoring, queries ? query_rows(t, s) : key_rows(t, s), count, KEY_DIM, 1, t->p.aligned);
-    load_tile(valued, queries ? d_output_rows(t, d, s) : value_rows(t, s), count, VALUE_DIM, 1, t->p.aligned);
+INLINE void load_side(const Task *t, const Gradients *d, bool queries, Span s, int count,
+                      local float4 *scoring, local float4 *valued) {
+    load_tile(scoring, queries ? query_rows(t, s) : key_rows(t, s), count, KEY_DIM, 1,
+              t->p.aligned);
+    load_tile(valued, queries ? d_output_rows(t, d, s) : value_rows(t, s), count, VALUE_DIM, 1,
+              t->p.aligned);
 }
 
 /* From a pair's two dot products to its weight and the gradient of its raw score. */
-INLINE float2 weigh(const Task *t, const Gradients *d, int query, int key, bool seen, float score, float product) {
+INLINE float2 weigh(const Task *t, const Gradients *d, int query, int key, bool seen, float score,
+                    float product) {
     if (!seen)
         return 0;
     const float2 summary = summary_of(t, d, query);
@@ -28,9 +32,10 @@ INLINE float2 weigh(const Task *t, const Gradients *d, int query, int key, bool 
 }
 
 /* Loads a block, and leaves the gradients of its scores in `shared->weights`. */
-INLINE void visit(const Task *t, const Gradients *d, bool owns_queries, Span owned, Span block, local Shared *shared,
-                  float4 *weights) {
-    const bool plain = mask_sees_all(t->p.mask, owns_queries ? owned : block, owns_queries ? block : owned);
+INLINE void visit(const Task *t, const Gradients *d, bool owns_queries, Span owned, Span block,
+                  local Shared *shared, float4 *weights) {
+    const bool plain =
+        mask_sees_all(t->p.mask, owns_queries ? owned : block, owns_queries ? block : owned);
     float4 d_scores[ROWS];
     local_barrier(); /* The last block has been used. */
     load_side(t, d, !owns_queries, block, TILE_KEYS, shared->block_scoring, shared->block_valued);
@@ -45,7 +50,8 @@ INLINE void visit(const Task *t, const Gradients *d, bool owns_queries, Span own
         for (int k = 0; k < 4; k++) {
             const int mine = owned.begin + my_row(r), other = block.begin + my_block_row(k);
             const int query = owns_queries ? mine : other, key = owns_queries ? other : mine;
-            const bool seen = mine < owned.end && other < block.end && (plain || mask_bits(t->p.mask, query, key) & 1);
+            const bool seen = mine < owned.end && other < block.end &&
+                              (plain || mask_bits(t->p.mask, query, key) & 1);
             pairs[k] = weigh(t, d, query, key, seen, scores[k], products[k]);
         }
         weights[r] = (float4)(pairs[0].x, pairs[1].x, pairs[2].x, pairs[3].x);
@@ -73,9 +79,11 @@ KERNEL query_gradients(BACKWARD) {
     START_TASK(task);
     START_GRADIENTS(d);
     task_select_queries(&task, group_index(), TILE_QUERIES);
-    const Span all = span_any(task.queries) ? task_keys(&task, task.queries, TILE_KEYS) : span(0, 0);
+    const Span all =
+        span_any(task.queries) ? task_keys(&task, task.queries, TILE_KEYS) : span(0, 0);
     float4 sums[ROWS * CHUNKS(KEY_DIM)] = {0}, weights[ROWS];
-    load_side(&task, &d, true, task.queries, TILE_QUERIES, shared.owned_scoring, shared.owned_valued);
+    load_side(&task, &d, true, task.queries, TILE_QUERIES, shared.owned_scoring,
+              shared.owned_valued);
     FOR_EACH_BLOCK (keys, &task, all, TILE_KEYS) {
         visit(&task, &d, true, task.queries, keys, &shared, weights);
         add_rows(sums, shared.weights, shared.block_scoring, KEY_DIM);
@@ -91,7 +99,8 @@ KERNEL key_gradients(BACKWARD) {
     START_GRADIENTS(d);
     const Span tile = task_select_keys(&task, &d, group_index(), TILE_QUERIES);
     const Span keys = span_meet(tile, span(0, task.p.mask.key_count));
-    float4 key_sums[ROWS * CHUNKS(KEY_DIM)] = {0}, value_sums[ROWS * CHUNKS(VALUE_DIM)] = {0}, weights[ROWS];
+    float4 key_sums[ROWS * CHUNKS(KEY_DIM)] = {0}, value_sums[ROWS * CHUNKS(VALUE_DIM)] = {0},
+                           weights[ROWS];
     load_side(&task, &d, false, keys, TILE_QUERIES, shared.owned_scoring, shared.owned_valued);
     const int first_head = task.head;
     FOR_EACH_QUERIES (queries, &task, keys, TILE_KEYS) {

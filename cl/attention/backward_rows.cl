@@ -1,5 +1,6 @@
-/* The backward pass with a work-item for each row: of edges, and of spans that no tile kernel takes.
- * With `spans` unset, the rows already hold the spans' gradients, and the edges' are added. */
+/* The backward pass with a work-item for each row: of edges, and of spans that no tile kernel
+ * takes. With `spans` unset, the rows already hold the spans' gradients, and the edges' are added.
+ */
 #include "common/pair.h"
 
 /* Edges by which loads run ahead on a CPU. */
@@ -32,7 +33,8 @@ KERNEL summarise(BACKWARD) {
 KERNEL join_parts(BACKWARD, global const float *sums, int parts, int pitch) {
     START_TASK(task);
     START_GRADIENTS(d);
-    const long head = item_number() / d.query_count, rows = (long)problem.batch * problem.heads * d.query_count;
+    const long head = item_number() / d.query_count,
+               rows = (long)problem.batch * problem.heads * d.query_count;
     if (item_number() >= rows)
         return;
     task_select_head(&task, head / problem.heads, head % problem.heads);
@@ -40,19 +42,21 @@ KERNEL join_parts(BACKWARD, global const float *sums, int parts, int pitch) {
         Lanes sum = 0;
         for (int part = 0; part < parts; part++)
             sum += WIDE(vload)(0, sums + (part * rows + item_number()) * pitch + c);
-        store_lanes(d_query_rows(&task, &d, just(item_number() % d.query_count)).first, c, sum * natural_scale(&task));
+        store_lanes(d_query_rows(&task, &d, just(item_number() % d.query_count)).first, c,
+                    sum * natural_scale(&task));
     }
 }
 
-INLINE void add_to_query(const Task *t, const Gradients *d, int query, int key, int edge, Lanes *sums,
-                         float *distance_sums) {
+INLINE void add_to_query(const Task *t, const Gradients *d, int query, int key, int edge,
+                         Lanes *sums, float *distance_sums) {
     if (!sees(t, query, key, edge))
         return;
     const Pair pair = pair_of(t, d, query, key, edge);
     FOR_VECTORS (c, KEY_DIM) {
         const Lanes q = load_lanes(query_rows(t, just(query)).first, c);
         const Lanes k = load_lanes(key_rows(t, just(key)).first, c);
-        sums[c / LANES] += pair.by_score * CHANNEL_BY_QUERY(q, k, score_vector_lanes(t, c), t->p.negative_slope);
+        sums[c / LANES] +=
+            pair.by_score * CHANNEL_BY_QUERY(q, k, score_vector_lanes(t, c), t->p.negative_slope);
     }
     for (int c = 0; TERMS && t->b.distance_keys && c < t->p.key_dim; c++)
         distance_sums[c] += pair.by_bias * natural_scale(t) * distance_key_at(t, query, key, c);
@@ -65,7 +69,10 @@ KERNEL query_gradients(BACKWARD, int spans, global const int *row_starts, int sh
     START_GRADIENTS(d);
     if (item_number() >= (long)problem.batch * problem.heads * problem.tiles)
         return;
-    task_select_queries(&task, item_number() / problem.tiles * problem.tiles + problem.tiles - 1 - item_number() % problem.tiles, 1);
+    task_select_queries(&task,
+                        item_number() / problem.tiles * problem.tiles + problem.tiles - 1 -
+                            item_number() % problem.tiles,
+                        1);
     if (!span_any(task.queries))
         return;
     const int query = task.queries.begin, edges = row_starts ? row_starts[d.query_count] : 0;
@@ -87,35 +94,41 @@ KERNEL query_gradients(BACKWARD, int spans, global const int *row_starts, int sh
     FOR_VECTORS (c, KEY_DIM) {
         store_lanes(out, c, shared ? sums[c / LANES] + distance_sums[c / LANES] : sums[c / LANES]);
         if (d_distance_query)
-            store_lanes(row_of(d_distance_query + query_at(&task, distance_view, query), distance_view.channel, problem.key_dim),
+            store_lanes(row_of(d_distance_query + query_at(&task, distance_view, query),
+                               distance_view.channel, problem.key_dim),
                         c, distance_sums[c / LANES]);
     }
 }
 
-INLINE void add_to_key(const Task *t, const Gradients *d, int query, int key, int edge, Lanes *key_sums,
-                       Lanes *value_sums) {
+INLINE void add_to_key(const Task *t, const Gradients *d, int query, int key, int edge,
+                       Lanes *key_sums, Lanes *value_sums) {
     if (!sees(t, query, key, edge))
         return;
     const Pair pair = pair_of(t, d, query, key, edge);
     FOR_VECTORS (c, KEY_DIM) {
         const Lanes q = load_lanes(query_rows(t, just(query)).first, c);
         const Lanes k = load_lanes(key_rows(t, just(key)).first, c);
-        key_sums[c / LANES] += pair.by_score * CHANNEL_BY_KEY(q, k, score_vector_lanes(t, c), t->p.negative_slope);
+        key_sums[c / LANES] +=
+            pair.by_score * CHANNEL_BY_KEY(q, k, score_vector_lanes(t, c), t->p.negative_slope);
     }
     FOR_VECTORS (c, VALUE_DIM)
-        value_sums[c / LANES] += pair.weight * load_lanes(d_output_rows(t, d, just(query)).first, c);
+        value_sums[c / LANES] +=
+            pair.weight * load_lanes(d_output_rows(t, d, just(query)).first, c);
 }
 
-KERNEL key_gradients(BACKWARD, int spans, global const int *column_starts, global const Incoming *incoming) {
+KERNEL key_gradients(BACKWARD, int spans, global const int *column_starts,
+                     global const Incoming *incoming) {
     START_TASK(task);
     START_GRADIENTS(d);
-    if (item_number() >= (long)problem.batch * (problem.heads / problem.heads_per_key) * problem.tiles)
+    if (item_number() >=
+        (long)problem.batch * (problem.heads / problem.heads_per_key) * problem.tiles)
         return;
     const Span keys = task_select_keys(&task, &d, item_number(), 1);
     if (!span_any(keys))
         return;
     const int key = keys.begin, edges = column_starts ? column_starts[d.key_count] : 0;
-    const Row key_out = d_key_rows(&task, &d, keys).first, value_out = d_value_rows(&task, &d, keys).first;
+    const Row key_out = d_key_rows(&task, &d, keys).first,
+              value_out = d_value_rows(&task, &d, keys).first;
     Lanes key_sums[KEY_DIM / LANES], value_sums[VALUE_DIM / LANES];
     FOR_VECTORS (c, KEY_DIM)
         key_sums[c / LANES] = spans ? 0 : load_lanes(key_out, c);

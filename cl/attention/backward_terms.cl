@@ -2,8 +2,8 @@
  * and visits every pair that it enters. It is written to be right and repeatable, not fast. */
 #include "common/pair.h"
 
-INLINE void add_pair(const Task *t, const Gradients *d, int term, int query, int key, int edge, global float *out,
-                     View view) {
+INLINE void add_pair(const Task *t, const Gradients *d, int term, int query, int key, int edge,
+                     global float *out, View view) {
     if (!sees(t, query, key, edge))
         return;
     const Pair pair = pair_of(t, d, query, key, edge);
@@ -17,7 +17,8 @@ INLINE void add_pair(const Task *t, const Gradients *d, int term, int query, int
         out[c * view.channel] += pair.by_bias * natural_scale(t) * distance_query_at(t, query, c);
 #if SCORE_KIND != DOT
     for (int c = 0; term == TERM_SCORE_VECTOR && c < t->p.key_dim; c++) {
-        const float q = load_one(query_rows(t, just(query)).first, c), k = load_one(key_rows(t, just(key)).first, c);
+        const float q = load_one(query_rows(t, just(query)).first, c),
+                    k = load_one(key_rows(t, just(key)).first, c);
         out[c * view.channel] += pair.by_score * CHANNEL_BY_VECTOR(q, k, t->p.negative_slope);
     }
 #endif
@@ -35,24 +36,28 @@ INLINE Span keys_of_row(const Task *t, int query, int row, int rows) {
 }
 
 /* `owners` counts the items along each of the gradient's axes. */
-KERNEL term_gradient(BACKWARD, int term, global const int *row_starts, const int4 owners, global float *gradient,
-                     const View view) {
+KERNEL term_gradient(BACKWARD, int term, global const int *row_starts, const int4 owners,
+                     global float *gradient, const View view) {
     START_TASK(start);
     START_GRADIENTS(d);
     const long n = item_number();
     if (n / owners.w / owners.z / owners.y >= owners.x)
         return;
-    const int4 my = (int4)((int)(n / owners.w / owners.z / owners.y), (int)(n / owners.w / owners.z % owners.y),
-                           (int)(n / owners.w % owners.z), (int)(n % owners.w));
-    const bool is_table = term == TERM_DISTANCE_BIAS || term == TERM_DISTANCE_KEYS, of_edges = term == TERM_EDGE_BIAS;
+    const int4 my =
+        (int4)((int)(n / owners.w / owners.z / owners.y), (int)(n / owners.w / owners.z % owners.y),
+               (int)(n / owners.w % owners.z), (int)(n % owners.w));
+    const bool is_table = term == TERM_DISTANCE_BIAS || term == TERM_DISTANCE_KEYS,
+               of_edges = term == TERM_EDGE_BIAS;
     const int width = term == TERM_DISTANCE_KEYS || term == TERM_SCORE_VECTOR ? problem.key_dim : 1;
-    global float *out = gradient + view_at(view, my.x, my.y, of_edges ? 0 : my.z) + my.w * view.channel;
+    global float *out =
+        gradient + view_at(view, my.x, my.y, of_edges ? 0 : my.z) + my.w * view.channel;
     for (int c = 0; c < width && !of_edges; c++)
         out[c * view.channel] = 0;
     for (int e = of_edges ? row_starts[my.z] : 0; of_edges && e < row_starts[my.z + 1]; e++)
         out[start.b.edge_ids[e] * view.time] = 0;
 
-    const Span batches = covered(my.x, owners.x, problem.batch), heads = covered(my.y, owners.y, problem.heads);
+    const Span batches = covered(my.x, owners.x, problem.batch),
+               heads = covered(my.y, owners.y, problem.heads);
     for (int batch = batches.begin; batch < batches.end; batch++)
         for (int head = heads.begin; head < heads.end; head++)
             for (int sequence = 0; sequence < greater(problem.sequence_count, 1); sequence++) {
@@ -60,9 +65,11 @@ KERNEL term_gradient(BACKWARD, int term, global const int *row_starts, const int
                 task_select_head(&task, batch, head);
                 if (problem.sequence_count)
                     task_enter_sequence(&task, sequence);
-                const Span queries = covered(my.z, is_table ? 1 : owners.z, task.p.mask.query_count);
+                const Span queries =
+                    covered(my.z, is_table ? 1 : owners.z, task.p.mask.query_count);
                 for (int query = queries.begin; query < queries.end; query++) {
-                    const Span keys = is_table ? keys_of_row(&task, query, my.z, owners.z) : covered(my.w, owners.w, MASK_FAR);
+                    const Span keys = is_table ? keys_of_row(&task, query, my.z, owners.z)
+                                               : covered(my.w, owners.w, MASK_FAR);
 #define VISIT(key, edge) add_pair(&task, &d, term, query, key, edge, out, view)
                     VISIT_KEYS(&task, query, keys, !of_edges, row_starts, VISIT);
                 }

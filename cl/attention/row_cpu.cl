@@ -118,7 +118,8 @@ INLINE void attend_row(const Task *t, Walk walk, const Lanes *vector, int last_e
 KERNEL attend(ATTENTION) {
     START_TASK(task);
     const Span walks = select_walks(&task, group_index(), TILE_QUERIES);
-    const int last_edge = task.b.segments ? task.b.segments[problem.segment_count - 1].edges.end - 1 : 0;
+    const int last_edge =
+        task.b.segments ? task.b.segments[problem.segment_count - 1].edges.end - 1 : 0;
     const bool whole =
         problem.aligned && problem.key_dim == KEY_DIM && problem.value_dim == VALUE_DIM;
     Lanes vector[KEY_VECTORS];

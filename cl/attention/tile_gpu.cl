@@ -16,7 +16,8 @@ typedef struct {
     float across[TILE_QUERIES][COLUMNS]; /* For reductions across a row's items. */
 } Shared;
 
-INLINE float final_score(const Task *t, float score, int query, Span keys, const uint *bits, int k) {
+INLINE float final_score(const Task *t, float score, int query, Span keys, const uint *bits,
+                         int k) {
     const int j = my_block_row(k);
     if (!(bits[k * COLUMNS / 32] >> j % 32 & 1))
         return -INFINITY;

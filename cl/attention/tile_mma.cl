@@ -18,8 +18,12 @@
  * stay below 64, well inside f16, and most blocks need no rescaling. */
 #define SLACK 6
 
-#define FOR_BANDS(b) UNROLL for (int b = 0; b < BANDS; b++)
-#define FOR_EIGHTS(n, count) UNROLL for (int n = 0; n < (count) / 8; n++)
+#define FOR_BANDS(b)                                                                               \
+    UNROLL                                                                                         \
+    for (int b = 0; b < BANDS; b++)
+#define FOR_EIGHTS(n, count)                                                                       \
+    UNROLL                                                                                         \
+    for (int n = 0; n < (count) / 8; n++)
 
 /* The extra chunk puts the eight rows of a matrix in different banks. */
 typedef struct {
@@ -65,9 +69,10 @@ INLINE void start_queries(const Task *t, Span queries, State *s) {
         UNROLL
         for (int k = 0; k < KEY_CHUNKS / 2; k++) {
             const int word = 8 * k + lane() % 4;
-            s->query[b][k] = (uint4)(
-                load_word(upper, word, t->p.aligned), load_word(lower, word, t->p.aligned),
-                load_word(upper, word + 4, t->p.aligned), load_word(lower, word + 4, t->p.aligned));
+            s->query[b][k] =
+                (uint4)(load_word(upper, word, t->p.aligned), load_word(lower, word, t->p.aligned),
+                        load_word(upper, word + 4, t->p.aligned),
+                        load_word(lower, word + 4, t->p.aligned));
         }
         FOR_EIGHTS (n, VALUE_DIM)
             s->output[b][n] = 0;
@@ -79,7 +84,8 @@ INLINE void start_queries(const Task *t, Span queries, State *s) {
 INLINE void fetch_rows(local uint4 *tile, Rows rows, uint chunks, bool aligned) {
     if (!aligned) {
         ROLLED
-        for (uint i = unhoisted(item_index()); i < TILE_KEYS * chunks * PER_CHUNK; i += GROUP_SIZE) {
+        for (uint i = unhoisted(item_index()); i < TILE_KEYS * chunks * PER_CHUNK;
+             i += GROUP_SIZE) {
             const uint row = i / (chunks * PER_CHUNK), channel = i % (chunks * PER_CHUNK);
             ((local Element *)(tile + row * (chunks + 1)))[channel] =
                 load_bits(rows_at(rows, row), channel);
@@ -190,8 +196,9 @@ INLINE void weigh(Warp warp, float scale, State *s) {
 
 #if DTYPE == F32
 
-/* A lane holds the weights of keys 2t and 2t + 1, so those stand for words t and t + 4. Tensor cores
- * round their sums towards zero: each block is summed apart, or the bias would grow with length. */
+/* A lane holds the weights of keys 2t and 2t + 1, so those stand for words t and t + 4. Tensor
+ * cores round their sums towards zero: each block is summed apart, or the bias would grow with
+ * length. */
 INLINE void add_values(Warp warp, local const Block *block, State *s) {
     FOR_EIGHTS (n, VALUE_DIM) {
         float4 sums[BANDS] = {0};
@@ -223,7 +230,8 @@ INLINE void add_values(Warp warp, local const Block *block, State *s) {
                 load_matrices(warp, &block->values[8 * k + lane() % 16][n + lane() / 16], true);
             FOR_BANDS (b) {
                 s->output[b][n] = multiply_add(warp, s->output[b][n], weights[b], values.lo);
-                s->output[b][n + 1] = multiply_add(warp, s->output[b][n + 1], weights[b], values.hi);
+                s->output[b][n + 1] =
+                    multiply_add(warp, s->output[b][n + 1], weights[b], values.hi);
             }
         }
     }

@@ -27,7 +27,8 @@ KERNEL row_weights(ATTENTION, global float *weights, const View view, int row_co
     if (exists && row_starts)
         for (int edge = row_starts[i]; edge < row_starts[i + 1]; edge++)
             if (task.b.edge_keys[edge] % GROUP_SIZE == item_index())
-                out[task.b.edge_keys[edge] * view.channel] += weight_of(&task, i, task.b.edge_keys[edge], edge);
+                out[task.b.edge_keys[edge] * view.channel] +=
+                    weight_of(&task, i, task.b.edge_keys[edge], edge);
 }
 
 /* A work-group takes one segment. */
@@ -36,7 +37,8 @@ KERNEL edge_weights(ATTENTION, global float *weights, const View view) {
     const int head = group_index() / problem.segment_count;
     task_select_head(&task, head / problem.heads, head % problem.heads);
     const Segment segment = task.b.segments[group_index() % problem.segment_count];
-    for (int edge = segment.edges.begin + item_index(); edge < segment.edges.end; edge += GROUP_SIZE)
+    for (int edge = segment.edges.begin + item_index(); edge < segment.edges.end;
+         edge += GROUP_SIZE)
         weights[view_at(view, task.batch, task.head, task.b.edge_ids[edge])] =
             weight_of(&task, segment.query, task.b.edge_keys[edge], edge);
 }

@@ -18,13 +18,19 @@ typedef struct {
     GradientViews at;
     global const Element *output;
     global Element *query, *key, *value;
-    global float2 *summaries; /* For each query: its softmax's shift, and dO . O. */
+    global float2 *summaries;   /* For each query: its softmax's shift, and dO . O. */
     int query_count, key_count; /* Of the tensors, whatever a task's sequence has. */
 } Gradients;
 
 #define START_GRADIENTS(d)                                                                         \
-    const Gradients d = {views,   d_output,  d_query, d_key, d_value, summaries,                   \
-                         problem.mask.query_count, problem.mask.key_count}
+    const Gradients d = {views,                                                                    \
+                         d_output,                                                                 \
+                         d_query,                                                                  \
+                         d_key,                                                                    \
+                         d_value,                                                                  \
+                         summaries,                                                                \
+                         problem.mask.query_count,                                                 \
+                         problem.mask.key_count}
 
 INLINE Offset query_number(const Task *t, const Gradients *d, int query) {
     return ((Offset)t->batch * t->p.heads + t->head) * d->query_count + t->first_query + query;

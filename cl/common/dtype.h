@@ -65,7 +65,9 @@ INLINE void store_one(Row row, int channel, float value) {
 /* `aligned` promises a stride of 1, and a start and a count that are multiples of four. */
 INLINE float4 load_four(Row row, int channel, bool aligned) {
     if (aligned) {
-        const ELEMENTS(4) bits = channel < row.count ? *(global const ELEMENTS(4) *)(row.data + channel) : (ELEMENTS(4))0;
+        const ELEMENTS(4) bits = channel < row.count
+                                     ? *(global const ELEMENTS(4) *)(row.data + channel)
+                                     : (ELEMENTS(4))0;
         return WIDEN(4, bits);
     }
     return (float4)(load_one(row, channel), load_one(row, channel + 1), load_one(row, channel + 2),

@@ -21,8 +21,7 @@ INLINE void copy_start(local uint4 *to, global const void *from, bool inside) {
     *to = inside ? *(global const uint4 *)from : (uint4)0;
 }
 
-INLINE void copy_wait(void) {
-}
+INLINE void copy_wait(void) {}
 
 /* The first barrier waits for the readers of the last mail. */
 INLINE void post(Warp warp, uint4 a, uint2 b) {

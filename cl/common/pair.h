@@ -23,7 +23,8 @@ INLINE Lanes score_vector_lanes(const Task *t, int channel) {
 }
 
 INLINE bool sees(const Task *t, int query, int key, int edge) {
-    return (edge == NO_EDGE ? mask_bits(t->p.mask, query, key) & 1 : mask_keeps_edge(t->p.mask, query, key)) &&
+    return (edge == NO_EDGE ? mask_bits(t->p.mask, query, key) & 1
+                            : mask_keeps_edge(t->p.mask, query, key)) &&
            caller_allows(t, query, key);
 }
 

@@ -29,7 +29,11 @@ INLINE void multiply(Strip *sums, const float *scalars, int across, int along, c
     }
 }
 
-#define FOR_TILE(i, v) UNROLL for (int i = 0; i < STEP; i++) UNROLL for (int v = 0; v < VECTORS; v++)
+#define FOR_TILE(i, v)                                                                             \
+    UNROLL                                                                                         \
+    for (int i = 0; i < STEP; i++)                                                                 \
+        UNROLL                                                                                     \
+    for (int v = 0; v < VECTORS; v++)
 
 /* products[i] = the dot product of packed row i and each of the panel's rows, for i in `rows`. */
 INLINE void dot_rows(Strip *products, const Lanes *block, int dim, const Strip *panel, Span rows) {

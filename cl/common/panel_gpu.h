@@ -15,7 +15,9 @@
 #define PITCH(dim) ((dim) / 4 + 1)
 #define CHUNKS(dim) ((dim) / 4 / COLUMNS)
 
-#define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; r++)
+#define FOR_ROWS(r)                                                                                \
+    UNROLL                                                                                         \
+    for (int r = 0; r < ROWS; r++)
 
 INLINE int my_column(void) {
     return item_index() % COLUMNS;
@@ -31,14 +33,17 @@ INLINE int my_block_row(int k) {
 }
 
 /* Neighbouring items read neighbouring channels. */
-INLINE void load_tile(local float4 *tile, Rows rows, int count, int dim, float scale, bool aligned) {
+INLINE void load_tile(local float4 *tile, Rows rows, int count, int dim, float scale,
+                      bool aligned) {
     if (!aligned) {
         ROLLED
         for (uint i = item_index(); i < count * dim; i += GROUP_SIZE)
-            ((local float *)(tile + i / dim * PITCH(dim)))[i % dim] = scale * load_one(rows_at(rows, i / dim), i % dim);
+            ((local float *)(tile + i / dim * PITCH(dim)))[i % dim] =
+                scale * load_one(rows_at(rows, i / dim), i % dim);
         return;
     }
-    _Pragma("unroll 4") for (uint i = unhoisted(item_index()); i < count * dim / 4; i += GROUP_SIZE) {
+    _Pragma("unroll 4") for (uint i = unhoisted(item_index()); i < count * dim / 4;
+                             i += GROUP_SIZE) {
         const uint row = i / (dim / 4), chunk = i % (dim / 4);
         tile[row * PITCH(dim) + chunk] = scale * load_four(rows_at(rows, row), 4 * chunk, true);
     }
@@ -72,7 +77,8 @@ INLINE void share_weights(local float4 *weights, const float4 *mine) {
 }
 
 /* Adds the block's rows, under the shared weights, to sums[ROWS][CHUNKS(dim)]. */
-INLINE void add_rows(float4 *sums, local const float4 *weights, local const float4 *block, int dim) {
+INLINE void add_rows(float4 *sums, local const float4 *weights, local const float4 *block,
+                     int dim) {
     ROLLED
     for (int column = 0; column < COLUMNS; column++) {
         UNROLL

@@ -73,7 +73,8 @@ INLINE Span packed_rows(global const int *starts, int sequence, int total) {
 }
 
 INLINE void task_enter_sequence(Task *t, int sequence) {
-    const Span queries = packed_rows(t->b.query_starts + t->p.query_starts, sequence, t->p.mask.query_count);
+    const Span queries =
+        packed_rows(t->b.query_starts + t->p.query_starts, sequence, t->p.mask.query_count);
     const Span keys = packed_rows(t->b.key_starts + t->p.key_starts, sequence, t->p.mask.key_count);
     t->first_query = queries.begin;
     t->first_key = keys.begin;
@@ -115,7 +116,8 @@ INLINE Span task_keys(const Task *t, Span queries, int block) {
     if (t->p.splits == 1)
         return hull;
     const int share = ((hull.end - hull.begin - 1) / (t->p.splits * block) + 1) * block;
-    return span_meet(hull, span(hull.begin + t->split * share, hull.begin + (t->split + 1) * share));
+    return span_meet(hull,
+                     span(hull.begin + t->split * share, hull.begin + (t->split + 1) * share));
 }
 
 /* The next at most `block` keys of `within` that the task's queries may see. */

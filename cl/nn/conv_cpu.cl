@@ -1,11 +1,16 @@
-/* The convolution of common/conv.h for CPUs. A work-item computes TILE_ROWS rows of one panel, whose
- * weights stay in its cache, as register tiles of STEP broadcast inputs by VECTORS of weights. */
+/* The convolution of common/conv.h for CPUs. A work-item computes TILE_ROWS rows of one panel,
+ * whose weights stay in its cache, as register tiles of STEP broadcast inputs by VECTORS of
+ * weights. */
 #include "common/conv_store.h"
 
 #define VECTORS (PANEL / LANES)
 #define STEP (REGISTERS * 3 / 4 / VECTORS > 8 ? 8 : REGISTERS * 3 / 4 / VECTORS)
 
-#define FOR_TILE(i, v) UNROLL for (int i = 0; i < STEP; i++) UNROLL for (int v = 0; v < VECTORS; v++)
+#define FOR_TILE(i, v)                                                                             \
+    UNROLL                                                                                         \
+    for (int i = 0; i < STEP; i++)                                                                 \
+        UNROLL                                                                                     \
+    for (int v = 0; v < VECTORS; v++)
 
 KERNEL convolve(CONVOLUTION) {
     const int tiles = (conv.rows + TILE_ROWS - 1) / TILE_ROWS, panel = group_index() / tiles;
@@ -16,7 +21,8 @@ KERNEL convolve(CONVOLUTION) {
     const int runs = joined ? 1 : conv.taps, run = joined ? conv.taps * conv.inputs : conv.inputs;
 
     for (int row = first; row < end; row += STEP) {
-        global const Lanes *w = (global const Lanes *)weights + (Offset)panel * runs * run * VECTORS;
+        global const Lanes *w =
+            (global const Lanes *)weights + (Offset)panel * runs * run * VECTORS;
         global const float *x[STEP];
         Lanes sums[STEP][VECTORS];
         UNROLL

@@ -41,8 +41,9 @@ KERNEL epilogue(LAUNCH, int width, global const float *input, const Layout input
     }
     const float scale = 1 / sqrt(group_total(scratch, squares) / width + epsilon);
     FOR_CHANNELS (c, width) {
-        const Lanes x = (load_lanes(kept, c) - mean) * scale * load_lanes(row_of(gain, 1, width), c) +
-                        load_lanes(row_of(shift, 1, width), c);
+        const Lanes x =
+            (load_lanes(kept, c) - mean) * scale * load_lanes(row_of(gain, 1, width), c) +
+            load_lanes(row_of(shift, 1, width), c);
         store_lanes(out, c, activate ? gelu(x) : x);
     }
     end_group();

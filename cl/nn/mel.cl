@@ -44,13 +44,16 @@ KERNEL limit_range(LAUNCH, global const float *logs, global const float *peaks, 
     local float scratch[GROUP_SIZE];
     Lanes peak = -INFINITY;
     FOR_CHANNELS (n, computed)
-        peak = lanes_max(peak, inside_row(load_lanes(row_of(peaks, 1, computed), n), n, computed, -10));
+        peak = lanes_max(peak,
+                         inside_row(load_lanes(row_of(peaks, 1, computed), n), n, computed, -10));
     const Lanes least = group_largest(scratch, peak) - 8;
     const int first = group_index() * step;
     for (int frame = first; frame < lesser(first + step, frames); frame++)
         FOR_CHANNELS (m, mels) {
-            const Lanes x = frame < computed ? load_lanes(row_of(logs + frame * mels, 1, mels), m) : -10;
-            store_lanes(matrix_row(output, output_at, frame, mels), m, (lanes_max(least, x) + 4) / 4);
+            const Lanes x =
+                frame < computed ? load_lanes(row_of(logs + frame * mels, 1, mels), m) : -10;
+            store_lanes(matrix_row(output, output_at, frame, mels), m,
+                        (lanes_max(least, x) + 4) / 4);
         }
     end_group();
 }

@@ -24,7 +24,8 @@ KERNEL measure(LAUNCH, global const float *samples, long first_sample, long samp
     local float scratch[GROUP_SIZE];
     const long first_row = group_index() * slice_rows;
     const int rows = min(row_count - first_row, (long)slice_rows);
-    const int count = group_index() == slices - 1 ? sample_count - first_row * stride : rows * stride;
+    const int count =
+        group_index() == slices - 1 ? sample_count - first_row * stride : rows * stride;
     const Row mine = row_of(samples + first_sample + first_row * stride, 1, count);
     global float *out = matrix_row(moments, moments_at, group_index(), 0).data;
 
@@ -56,8 +57,8 @@ KERNEL measure(LAUNCH, global const float *samples, long first_sample, long samp
 }
 
 /* The mean and variance over `slices`, from their counts, means and sums at these columns. */
-INLINE float2 join(global const float *moments, Offset pitch, Span slices, int count_at, int mean_at,
-                   int squares_at) {
+INLINE float2 join(global const float *moments, Offset pitch, Span slices, int count_at,
+                   int mean_at, int squares_at) {
     float count = 0, total = 0, squares = 0;
     for (int s = slices.begin; s < slices.end; s++) {
         count += moments[s * pitch + count_at];
@@ -74,11 +75,13 @@ INLINE float2 join(global const float *moments, Offset pitch, Span slices, int c
  * convolution of the raw samples. The block's own slices start at `first_slice`, it uses some
  * `before` and `after` them, and `gain` is absent if the model has no group norm. */
 KERNEL fold(LAUNCH, global const float *moments, const Layout moments_at, int slice_count,
-            int first_slice, int block_slices, int before, int after, int channels, int normalise_samples,
-            global const float *filters, global const float *bias, global const float *gain,
-            global const float *shift, global float *scales, global float *shifts) {
+            int first_slice, int block_slices, int before, int after, int channels,
+            int normalise_samples, global const float *filters, global const float *bias,
+            global const float *gain, global const float *shift, global float *scales,
+            global float *shifts) {
     const int own = first_slice + group_index() * block_slices;
-    const Span slices = span_meet(span(own - before, own + block_slices + after), span(0, slice_count));
+    const Span slices =
+        span_meet(span(own - before, own + block_slices + after), span(0, slice_count));
     moments += moments_at.start;
     float2 samples = (float2)(0, 1);
     if (normalise_samples)

@@ -16,10 +16,11 @@ KERNEL add_sinusoids(LAUNCH, global float *rows, int time, int width, global con
     }
 }
 
-/* Turns the first `heads` heads of a row, of which `query_heads` stand at an offset. Channel `i` pairs
- * with `i + dim / 2` or, if `adjacent`, channel `2 i` with the next. A `sense` of -1 turns back. */
-KERNEL rotate_heads(LAUNCH, global float *rows, int time, int width, global const ulong *rates, int heads,
-                    int query_heads, int dim, int offset, int adjacent, int sense) {
+/* Turns the first `heads` heads of a row, of which `query_heads` stand at an offset. Channel `i`
+ * pairs with `i + dim / 2` or, if `adjacent`, channel `2 i` with the next. A `sense` of -1 turns
+ * back. */
+KERNEL rotate_heads(LAUNCH, global float *rows, int time, int width, global const ulong *rates,
+                    int heads, int query_heads, int dim, int offset, int adjacent, int sense) {
     for (int pair = item_index(); pair < dim / 2; pair += GROUP_SIZE) {
         const int position = group_index() % time, gap = adjacent ? 1 : dim / 2;
         const float2 of_queries = phase(rates[pair], sense * (position + offset));
@@ -46,7 +47,8 @@ KERNEL sum_rows(LAUNCH, global const float *rows, int time, int width, global co
     const int length = length_of(lengths, first_length, item, time);
     Lanes sum = 0, lost = 0;
     for (long row = (long)item * time; row < (long)item * time + length; row++) {
-        const Lanes term = load_lanes(row_of(rows + row * width, 1, width), c) - lost, next = sum + term;
+        const Lanes term = load_lanes(row_of(rows + row * width, 1, width), c) - lost,
+                    next = sum + term;
         lost = next - sum - term;
         sum = next;
     }

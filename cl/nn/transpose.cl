@@ -1,5 +1,5 @@
-/* Turns a matrix product's left operand into the layout that CLBlast's kernel reads, for CPUs, where
- * CLBlast's own transposition moves one float at a time. A work-item takes LANES columns. */
+/* Turns a matrix product's left operand into the layout that CLBlast's kernel reads, for CPUs,
+ * where CLBlast's own transposition moves one float at a time. A work-item takes LANES columns. */
 #include "common/group.h"
 
 KERNEL transpose(LAUNCH, global const float *from, const Layout from_at, int rows, int columns,
@@ -9,7 +9,8 @@ KERNEL transpose(LAUNCH, global const float *from, const Layout from_at, int row
         Lanes square[LANES];
         ROLLED
         for (int i = 0; i < LANES; i++)
-            square[i] = load_lanes(matrix_row(from, from_at, row + i, row + i < rows ? columns : 0), column);
+            square[i] = load_lanes(matrix_row(from, from_at, row + i, row + i < rows ? columns : 0),
+                                   column);
         lanes_transpose(square);
         ROLLED
         for (int i = 0; i < lesser(LANES, columns - column); i++)

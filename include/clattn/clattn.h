@@ -242,27 +242,27 @@ typedef struct clattn_score {
 
 /** Bits of clattn_attention_desc.uses: the optional parts of a run that a plan must prepare. */
 enum clattn_uses {
-    CLATTN_USE_BIAS = 1,          /**< clattn_terms.bias */
-    CLATTN_USE_VISIBLE = 2,       /**< clattn_terms.visible */
-    CLATTN_USE_SLOPES = 4,        /**< clattn_terms.slopes */
-    CLATTN_USE_DISTANCE_BIAS = 8, /**< clattn_terms.distance_bias */
+    CLATTN_USE_BIAS = 1,           /**< clattn_terms.bias */
+    CLATTN_USE_VISIBLE = 2,        /**< clattn_terms.visible */
+    CLATTN_USE_SLOPES = 4,         /**< clattn_terms.slopes */
+    CLATTN_USE_DISTANCE_BIAS = 8,  /**< clattn_terms.distance_bias */
     CLATTN_USE_DISTANCE_KEYS = 16, /**< clattn_terms.distance_keys */
-    CLATTN_USE_WEIGHTS = 32,      /**< clattn_attention_args.weights and .edge_weights */
-    CLATTN_USE_BACKWARD = 64      /**< clattn_plan_backward() or clattn_layer_backward() */
+    CLATTN_USE_WEIGHTS = 32,       /**< clattn_attention_args.weights and .edge_weights */
+    CLATTN_USE_BACKWARD = 64       /**< clattn_plan_backward() or clattn_layer_backward() */
 };
 
 /** What a plan fixes. Batch and counts are the largest that a run may have. */
 typedef struct clattn_attention_desc {
     size_t struct_size;
-    int64_t batch;       /**< Default: 1. */
-    int64_t heads;       /**< Default: 1. */
-    int64_t key_heads;   /**< Divides `heads`. Default: `heads`. */
-    int64_t query_count; /**< At least 1. */
-    int64_t key_count;   /**< Default: `query_count`. */
-    int64_t key_dim;     /**< 1 to 512. */
-    int64_t value_dim;   /**< 1 to 512. Default: `key_dim`. */
-    clattn_dtype dtype;  /**< Of queries, keys, values, outputs and their gradients. */
-    uint32_t uses;       /**< Bits of clattn_uses. */
+    int64_t batch;             /**< Default: 1. */
+    int64_t heads;             /**< Default: 1. */
+    int64_t key_heads;         /**< Divides `heads`. Default: `heads`. */
+    int64_t query_count;       /**< At least 1. */
+    int64_t key_count;         /**< Default: `query_count`. */
+    int64_t key_dim;           /**< 1 to 512. */
+    int64_t value_dim;         /**< 1 to 512. Default: `key_dim`. */
+    clattn_dtype dtype;        /**< Of queries, keys, values, outputs and their gradients. */
+    uint32_t uses;             /**< Bits of clattn_uses. */
     const clattn_mask *mask;   /**< Default: every query sees every key. */
     const clattn_score *score; /**< Default: the scaled dot product. */
     const char *kernel;        /**< Forces a variant of clattn_kernel_name(). Default: the best. */
@@ -410,7 +410,7 @@ typedef struct clattn_layer_desc {
     const clattn_linear *value;  /**< `input_width` to `key_heads * value_dim`. */
     const clattn_linear *output; /**< `heads * value_dim` to `output_width`, or NULL for none. */
     uint64_t flags;              /**< Bits of clattn_layer_flags. */
-    double position_base; /**< Of the positional encoding's wavelengths. Default: 10,000. */
+    double position_base;        /**< Of the positional encoding's wavelengths. Default: 10,000. */
 } clattn_layer_desc;
 
 /** Weights, a plan and scratch memory. */
@@ -430,12 +430,14 @@ CLATTN_API clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tens
 /** f32 tensors for the query, key, value and output projections, in that order. Any may be NULL. */
 typedef struct clattn_layer_weights {
     size_t struct_size;
-    const clattn_tensor *weight[4]; /**< [1, 1, out, in]; with CLATTN_LAYER_IN_OUT [1, 1, in, out]. */
-    const clattn_tensor *bias[4];   /**< [1, 1, 1, out]. */
+    const clattn_tensor
+        *weight[4];               /**< [1, 1, out, in]; with CLATTN_LAYER_IN_OUT [1, 1, in, out]. */
+    const clattn_tensor *bias[4]; /**< [1, 1, 1, out]. */
 } clattn_layer_weights;
 
 /** Enqueues a copy of new weights from the device, as after a step of training. */
-CLATTN_API clattn_status clattn_layer_set_weights(clattn_layer *layer, const clattn_layer_weights *weights);
+CLATTN_API clattn_status clattn_layer_set_weights(clattn_layer *layer,
+                                                  const clattn_layer_weights *weights);
 
 /** The tensors of a layer's backward pass. All but the first are optional outputs. */
 typedef struct clattn_layer_gradients {

@@ -54,8 +54,8 @@ typedef struct clattn_encoder_desc {
     uint32_t flags;         /**< Bits of clattn_encoder_flags. */
     int64_t layer;          /**< As in transformers' `hidden_states[layer]`. */
     double context_seconds; /**< How far each layer sees on each side. */
-    double delay_seconds;   /**< For live input: the longest that a frame waits for later samples. */
-    int64_t mel_count;      /**< For log-mel frames. Default: 80. */
+    double delay_seconds; /**< For live input: the longest that a frame waits for later samples. */
+    int64_t mel_count;    /**< For log-mel frames. Default: 80. */
     /** Frame `link_targets[e]` also attends to frame `link_sources[e]`, in every layer. The arrays
      * are copied. With links, memory grows with the length. */
     int64_t link_count;

@@ -24,14 +24,16 @@ typedef struct cla_backward {
 } cla_backward;
 
 /* It takes the shape of `forward`: CPU or GPU, tiles or rows. */
-clattn_status cla_backward_init(cla_backward *backward, const cla_spec *spec, const cla_variant *forward);
+clattn_status cla_backward_init(cla_backward *backward, const cla_spec *spec,
+                                const cla_variant *forward);
 void cla_backward_release(cla_backward *backward);
 
 /* The largest tile for backward_gpu.cl that fits the device, if any does. */
 bool cla_backward_gpu_tile(const cla_device *device, const cla_spec *spec, cla_tile *tile);
 
 /* Checks all tensors, then enqueues. */
-clattn_status cla_backward_run(const cla_backward *backward, const cla_spec *spec, const clattn_attention_args *args,
+clattn_status cla_backward_run(const cla_backward *backward, const cla_spec *spec,
+                               const clattn_attention_args *args,
                                const clattn_gradients *gradients);
 
 #endif

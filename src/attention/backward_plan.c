@@ -2,7 +2,8 @@
 #include "attention/backward.h"
 #include "base/arith.h"
 
-extern const cla_source cla_backward_rows_cl, cla_backward_terms_cl, cla_backward_cpu_cl, cla_backward_gpu_cl;
+extern const cla_source cla_backward_rows_cl, cla_backward_terms_cl, cla_backward_cpu_cl,
+    cla_backward_gpu_cl;
 
 #define MAX_PARTS 16 /* Each has its own f32 copy of dQ. */
 
@@ -13,15 +14,20 @@ static cla_options tile_options(const cla_spec *spec, int lanes, cla_tile tile) 
 }
 
 static clattn_status prepare_rows(cla_backward *b, const cla_spec *spec, bool gpu_shape) {
-    static const char *const names[] = {"summarise", "join_parts", "query_gradients", "key_gradients", "term_gradient"};
+    static const char *const names[] = {"summarise", "join_parts", "query_gradients",
+                                        "key_gradients", "term_gradient"};
     const cla_device *device = &spec->context->device;
-    const cla_options options = tile_options(spec, gpu_shape ? 4 : device->vector_width, cla_tile_of(spec, 1, 1, 1));
-    const bool learns = cla_spec_has_terms(spec) || spec->graph || spec->score.kind != CLATTN_SCORE_DOT;
+    const cla_options options =
+        tile_options(spec, gpu_shape ? 4 : device->vector_width, cla_tile_of(spec, 1, 1, 1));
+    const bool learns =
+        cla_spec_has_terms(spec) || spec->graph || spec->score.kind != CLATTN_SCORE_DOT;
     for (int i = CLA_SUMMARISE; i < CLA_TERM_GRADIENT + learns; i++)
-        CLA_TRY(cla_kernel_init(&b->kernels[i], spec->context,
-                                i == CLA_TERM_GRADIENT ? &cla_backward_terms_cl : &cla_backward_rows_cl, names[i], options,
-                                gpu_shape ? (int)cla_min(device->max_group, 32) : 1));
-    return cla_buffer_zeros(spec->context, 2 * spec->batch * spec->heads * spec->query_count, &b->summaries);
+        CLA_TRY(cla_kernel_init(
+            &b->kernels[i], spec->context,
+            i == CLA_TERM_GRADIENT ? &cla_backward_terms_cl : &cla_backward_rows_cl, names[i],
+            options, gpu_shape ? (int)cla_min(device->max_group, 32) : 1));
+    return cla_buffer_zeros(spec->context, 2 * spec->batch * spec->heads * spec->query_count,
+                            &b->summaries);
 }
 
 static clattn_status prepare_cpu_tiles(cla_backward *b, const cla_spec *spec) {
@@ -30,16 +36,21 @@ static clattn_status prepare_cpu_tiles(cla_backward *b, const cla_spec *spec) {
     b->tile.key_dim = (int)cla_round_up(b->tile.key_dim, 2 * (int64_t)device->vector_width);
     if (b->tile.key_dim + b->tile.value_dim > 128) /* Keeps a tile's panels in the L2 cache. */
         b->tile.keys = b->tile.key_dim + b->tile.value_dim > 256 ? 64 : 128;
-    b->parts = cla_min(cla_ceil_div(2 * (int64_t)device->info.compute_units, spec->batch * spec->key_heads), MAX_PARTS);
-    CLA_TRY(cla_buffer_zeros(spec->context, cla_times(spec->batch * spec->heads * spec->query_count, b->parts * b->tile.key_dim),
-                             &b->query_sums));
-    return cla_kernel_init(&b->kernels[CLA_CPU_TILES], spec->context, &cla_backward_cpu_cl, "gradients",
-                           tile_options(spec, device->vector_width, b->tile), 1);
+    b->parts = cla_min(
+        cla_ceil_div(2 * (int64_t)device->info.compute_units, spec->batch * spec->key_heads),
+        MAX_PARTS);
+    CLA_TRY(cla_buffer_zeros(
+        spec->context,
+        cla_times(spec->batch * spec->heads * spec->query_count, b->parts * b->tile.key_dim),
+        &b->query_sums));
+    return cla_kernel_init(&b->kernels[CLA_CPU_TILES], spec->context, &cla_backward_cpu_cl,
+                           "gradients", tile_options(spec, device->vector_width, b->tile), 1);
 }
 
 /* The size of `Shared` in backward_gpu.cl. */
 static int64_t shared_bytes(cla_tile t) {
-    return 4 * ((int64_t)(t.queries + t.keys) * (t.key_dim + t.value_dim + 8) + (int64_t)t.queries * (t.keys + 4));
+    return 4 * ((int64_t)(t.queries + t.keys) * (t.key_dim + t.value_dim + 8) +
+                (int64_t)t.queries * (t.keys + 4));
 }
 
 bool cla_backward_gpu_tile(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
@@ -63,8 +74,8 @@ static clattn_status prepare_gpu_tiles(cla_backward *b, const cla_spec *spec) {
         return CLATTN_OK;
     for (int k = CLA_GPU_QUERIES; k <= CLA_GPU_KEYS && status == CLATTN_OK; k++)
         status = cla_kernel_init(&b->kernels[k], spec->context, &cla_backward_gpu_cl,
-                                 k == CLA_GPU_KEYS ? "key_gradients" : "query_gradients", tile_options(spec, 1, b->tile),
-                                 b->tile.group_size);
+                                 k == CLA_GPU_KEYS ? "key_gradients" : "query_gradients",
+                                 tile_options(spec, 1, b->tile), b->tile.group_size);
     if (status != CLATTN_ERROR_UNSUPPORTED)
         return status;
     cla_log(spec->context, CLATTN_LOG_WARNING, "%s", clattn_last_error());
@@ -73,7 +84,8 @@ static clattn_status prepare_gpu_tiles(cla_backward *b, const cla_spec *spec) {
     return CLATTN_OK;
 }
 
-clattn_status cla_backward_init(cla_backward *backward, const cla_spec *spec, const cla_variant *forward) {
+clattn_status cla_backward_init(cla_backward *backward, const cla_spec *spec,
+                                const cla_variant *forward) {
     CLA_TRY(prepare_rows(backward, spec, forward->gpu_shape));
     return forward->by_rows     ? CLATTN_OK
            : forward->gpu_shape ? prepare_gpu_tiles(backward, spec)

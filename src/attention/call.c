@@ -26,7 +26,8 @@ static clattn_status bind(binder *b, cla_slot slot, View *view, const clattn_ten
 
 bool cla_is_aligned(View view, int dim, clattn_dtype dtype) {
     const int64_t chunk = 16 / (int64_t)cla_dtype_bytes(dtype);
-    return view.channel == 1 && (view.start | view.batch | view.head | view.time | dim) % chunk == 0;
+    return view.channel == 1 &&
+           (view.start | view.batch | view.head | view.time | dim) % chunk == 0;
 }
 
 static clattn_status bind_operands(binder *b, const clattn_attention_args *args) {
@@ -70,8 +71,8 @@ static clattn_status bind_list(binder *b, cla_slot slot, Offset *start, const cl
                                const char *name, int64_t count) {
     View view;
     CLA_TRY(bind(b, slot, &view, tensor, RULE(name, CLA_INPUT, CLATTN_I32, count, 1, 1, 1)));
-    CLA_REQUIRE(b->last.shape[0] <= 1 || view.batch == 1, "%s has the stride %" PRId64 "; it must be 1",
-                name, view.batch);
+    CLA_REQUIRE(b->last.shape[0] <= 1 || view.batch == 1,
+                "%s has the stride %" PRId64 "; it must be 1", name, view.batch);
     *start = view.start;
     return CLATTN_OK;
 }
@@ -118,14 +119,15 @@ static clattn_status bind_term(binder *b, cla_slot slot, View *view, const clatt
 static clattn_status bind_distances(binder *b, const clattn_terms *terms) {
     const cla_spec *s = b->spec;
     Problem *p = &b->call->problem;
-    CLA_TRY(cla_check_range("distance_origin", terms->distance_origin, -CLA_MAX_COUNT, CLA_MAX_COUNT));
+    CLA_TRY(
+        cla_check_range("distance_origin", terms->distance_origin, -CLA_MAX_COUNT, CLA_MAX_COUNT));
     p->distance_origin = (int)terms->distance_origin;
     CLA_TRY(TERM(CLA_SLOPES, slopes, CLATTN_USE_SLOPES, CLATTN_F32, p->batch, s->heads, 1, 1));
-    CLA_TRY(TERM(CLA_DISTANCE_BIAS, distance_bias, CLATTN_USE_DISTANCE_BIAS, CLATTN_F32, 1, s->heads,
-                 CLA_ANY, 1));
+    CLA_TRY(TERM(CLA_DISTANCE_BIAS, distance_bias, CLATTN_USE_DISTANCE_BIAS, CLATTN_F32, 1,
+                 s->heads, CLA_ANY, 1));
     p->distance_bias_rows = (int)b->last.shape[2];
-    CLA_TRY(TERM(CLA_DISTANCE_KEYS, distance_keys, CLATTN_USE_DISTANCE_KEYS, CLATTN_F32, 1, s->heads,
-                 CLA_ANY, s->key_dim));
+    CLA_TRY(TERM(CLA_DISTANCE_KEYS, distance_keys, CLATTN_USE_DISTANCE_KEYS, CLATTN_F32, 1,
+                 s->heads, CLA_ANY, s->key_dim));
     p->distance_key_rows = (int)b->last.shape[2];
     CLA_REQUIRE(p->distance_bias_rows && p->distance_key_rows, "a distance table has no rows");
     b->call->buffers[CLA_DISTANCE_QUERY] = b->call->buffers[CLA_QUERY];
@@ -143,7 +145,8 @@ static clattn_status bind_terms(binder *b, const clattn_terms *terms) {
     Problem *p = &b->call->problem;
     const int64_t queries = p->mask.query_count, keys = p->mask.key_count;
     const bool additive = s->score.kind != CLATTN_SCORE_DOT;
-    CLA_TRY(cla_check_range("the query offset", terms->query_offset, -CLA_MAX_COUNT, CLA_MAX_COUNT));
+    CLA_TRY(
+        cla_check_range("the query offset", terms->query_offset, -CLA_MAX_COUNT, CLA_MAX_COUNT));
     p->mask.offset = (int)terms->query_offset;
     CLA_TRY(TERM(CLA_BIAS, bias, CLATTN_USE_BIAS, CLATTN_F32, p->batch, s->heads, queries, keys));
     CLA_TRY(TERM(CLA_VISIBLE, visible, CLATTN_USE_VISIBLE, CLATTN_BOOL, p->batch, s->heads, queries,

@@ -36,7 +36,8 @@ typedef struct cla_call {
 } cla_call;
 
 /* `args` has been through cla_read_struct(). The graph is left for cla_call_walk_edges(). */
-clattn_status cla_call_bind(cla_call *call, const cla_spec *spec, const clattn_attention_args *args);
+clattn_status cla_call_bind(cla_call *call, const cla_spec *spec,
+                            const clattn_attention_args *args);
 
 /* Whether all rows of a view are whole, contiguous, aligned chunks of 16 bytes. */
 bool cla_is_aligned(View view, int dim, clattn_dtype dtype);

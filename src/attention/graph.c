@@ -30,8 +30,8 @@ static clattn_status check_nodes(const int64_t *nodes, int64_t edges, int64_t co
     CLA_REQUIRE(nodes || !edges, "the graph's array of %s nodes is NULL", role);
     for (int64_t e = 0; e < edges; e++)
         CLA_REQUIRE(nodes[e] >= 0 && nodes[e] < count,
-                    "edge %" PRId64 " has the %s %" PRId64 "; it must be from 0 to %" PRId64, e, role,
-                    nodes[e], count - 1);
+                    "edge %" PRId64 " has the %s %" PRId64 "; it must be from 0 to %" PRId64, e,
+                    role, nodes[e], count - 1);
     return CLATTN_OK;
 }
 
@@ -42,8 +42,8 @@ static clattn_status check_edges(clattn_graph *graph, edge_list list) {
         CLA_TRY(cla_check_range("row_starts[0]", list.row_starts[0], 0, 0));
         for (int64_t i = 1; i <= graph->query_count; i++)
             CLA_REQUIRE(list.row_starts[i] >= list.row_starts[i - 1],
-                        "row_starts[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it", i,
-                        list.row_starts[i], list.row_starts[i - 1]);
+                        "row_starts[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it",
+                        i, list.row_starts[i], list.row_starts[i - 1]);
         graph->edge_count = list.row_starts[graph->query_count];
     }
     CLA_TRY(cla_check_range("the graph's edge count", graph->edge_count, 0, MAX_EDGES));
@@ -57,7 +57,8 @@ static clattn_status sort_edges(const clattn_graph *graph, edge_list list, host_
     CLA_NEW(host->row_starts, graph->query_count + 2);
     CLA_NEW(host->edge_keys, graph->edge_count);
     CLA_NEW(host->edge_ids, graph->edge_count);
-    int *next = host->row_starts + 1; /* Once a row is filled, its cursor is the next one's start. */
+    int *next =
+        host->row_starts + 1; /* Once a row is filled, its cursor is the next one's start. */
     for (int64_t e = 0; e < graph->edge_count && !list.row_starts; e++)
         next[list.targets[e] + 1]++;
     for (int64_t i = 0; i < graph->query_count; i++)
@@ -125,7 +126,8 @@ static clattn_status build(clattn_graph *graph, edge_list list, host_graph *host
 }
 
 static clattn_status create(clattn_graph sizes, edge_list list, clattn_graph **graph) {
-    CLA_REQUIRE(graph && sizes.context, "the %s is NULL", graph ? "context" : "place for the graph");
+    CLA_REQUIRE(graph && sizes.context, "the %s is NULL",
+                graph ? "context" : "place for the graph");
     *graph = NULL;
     clattn_graph *self;
     CLA_NEW(self, 1);

@@ -38,7 +38,8 @@ static clattn_status prepare_merge(cla_pass *pass, const cla_spec *spec) {
     const cla_device *device = &spec->context->device;
     if (!slots)
         return CLATTN_OK;
-    CLA_TRY(cla_buffer_zeros(spec->context, cla_times(slots, spec->value_dim + 1), &pass->partials));
+    CLA_TRY(
+        cla_buffer_zeros(spec->context, cla_times(slots, spec->value_dim + 1), &pass->partials));
     return cla_kernel_init(&pass->merge, spec->context, &cla_merge_cl, "merge",
                            cla_lane_options(device, true, spec->dtype), cla_group_size(device, 64));
 }
@@ -59,7 +60,8 @@ static clattn_status compile(cla_pass *pass, const cla_spec *spec, cla_options *
     cla_device device = spec->context->device;
     for (;;) {
         CLA_TRY(variant->fit(&device, spec, &pass->tile));
-        *options = cla_tile_options(cla_score_options(&device, spec, variant->gpu_shape), pass->tile);
+        *options =
+            cla_tile_options(cla_score_options(&device, spec, variant->gpu_shape), pass->tile);
         cla_define(options, "EMULATED", variant->emulated);
         const clattn_status status = cla_kernel_init(&pass->attend, spec->context, variant->source,
                                                      "attend", *options, pass->tile.group_size);
@@ -101,9 +103,9 @@ static bool is_wanted(const cla_variant *variant, const cla_spec *spec) {
 
 clattn_status cla_pass_choose(cla_pass *pass, const cla_variant *variants, const cla_spec *spec,
                               const clattn_graph *graph) {
-    clattn_status status =
-        CLA_FAIL(CLATTN_ERROR_ARGUMENT, "there is no kernel named '%s'; `clattn devices` lists them",
-                 spec->kernel ? spec->kernel : "");
+    clattn_status status = CLA_FAIL(CLATTN_ERROR_ARGUMENT,
+                                    "there is no kernel named '%s'; `clattn devices` lists them",
+                                    spec->kernel ? spec->kernel : "");
     for (const cla_variant *variant = variants; variant->name; variant++) {
         if (!is_wanted(variant, spec))
             continue;

@@ -83,14 +83,17 @@ static clattn_status check_weights(const cla_spec *spec, const Problem *p,
     CLA_REQUIRE(args->weights || !args->weight_rows, "weight_rows needs weights");
     if (!args->weights && !args->edge_weights)
         return CLATTN_OK;
-    CLA_REQUIRE(spec->uses & CLATTN_USE_WEIGHTS, "weights need a plan made with CLATTN_USE_WEIGHTS");
+    CLA_REQUIRE(spec->uses & CLATTN_USE_WEIGHTS,
+                "weights need a plan made with CLATTN_USE_WEIGHTS");
     CLA_CHECK(!p->sequence_count, CLATTN_ERROR_UNSUPPORTED,
               "packed sequences do not combine with returned weights");
     if (args->weights)
-        CLA_TRY(cla_tensor_check(
-            spec->context, args->weights,
-            (cla_rule){"weights", CLA_OUTPUT, CLATTN_F32, {p->batch, p->heads, CLA_ANY, p->mask.key_count}},
-            &request->weights));
+        CLA_TRY(cla_tensor_check(spec->context, args->weights,
+                                 (cla_rule){"weights",
+                                            CLA_OUTPUT,
+                                            CLATTN_F32,
+                                            {p->batch, p->heads, CLA_ANY, p->mask.key_count}},
+                                 &request->weights));
     if (args->weight_rows) {
         CLA_TRY(cla_tensor_check(
             spec->context, args->weight_rows,
@@ -102,10 +105,12 @@ static clattn_status check_weights(const cla_spec *spec, const Problem *p,
     if (!args->edge_weights)
         return CLATTN_OK;
     CLA_REQUIRE(spec->graph, "edge_weights needs a plan made with a graph");
-    return cla_tensor_check(
-        spec->context, args->edge_weights,
-        (cla_rule){"edge_weights", CLA_OUTPUT, CLATTN_F32, {p->batch, p->heads, spec->graph->edge_count, 1}},
-        &request->edges);
+    return cla_tensor_check(spec->context, args->edge_weights,
+                            (cla_rule){"edge_weights",
+                                       CLA_OUTPUT,
+                                       CLATTN_F32,
+                                       {p->batch, p->heads, spec->graph->edge_count, 1}},
+                            &request->edges);
 }
 
 static clattn_status write_weights(const clattn_plan *plan, cla_call call,

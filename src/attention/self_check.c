@@ -104,7 +104,8 @@ static clattn_status run_trial(trial *t, const cla_pass *pass) {
     cla_widen(s->dtype, stored, t->host[OUTPUT], count);
     const double error = relative_error(t);
     CLA_CHECK(error <= cla_dtype_tolerance(s->dtype), CLATTN_ERROR_UNSUPPORTED,
-              "its self-check has the relative error %.2g, above %.2g", error, cla_dtype_tolerance(s->dtype));
+              "its self-check has the relative error %.2g, above %.2g", error,
+              cla_dtype_tolerance(s->dtype));
     return CLATTN_OK;
 }
 

@@ -9,8 +9,9 @@
 
 /* A reach of `count` runs of `size` positions. */
 static clattn_status read_reach(const char *name, int64_t count, int64_t size, int *reach) {
-    CLA_REQUIRE(count >= CLATTN_UNBOUNDED, "%s is %" PRId64 "; it must be 0 or more, or %d for no limit",
-                name, count, CLATTN_UNBOUNDED);
+    CLA_REQUIRE(count >= CLATTN_UNBOUNDED,
+                "%s is %" PRId64 "; it must be 0 or more, or %d for no limit", name, count,
+                CLATTN_UNBOUNDED);
     const int64_t most = MASK_FAR / size;
     *reach = (int)((count == CLATTN_UNBOUNDED ? most : cla_min(count, most)) * size);
     return CLATTN_OK;

@@ -109,8 +109,10 @@ clattn_status clattn_stream_push(clattn_stream *stream, const clattn_tensor *que
     cla_tensor frames[QUEUES];
     int64_t count = CLA_ANY;
     for (int i = 0; i < QUEUES; i++) {
-        const cla_rule rule = {
-            names[i], CLA_INPUT, spec->dtype, {spec->batch, stream->heads[i], count, stream->dims[i]}};
+        const cla_rule rule = {names[i],
+                               CLA_INPUT,
+                               spec->dtype,
+                               {spec->batch, stream->heads[i], count, stream->dims[i]}};
         CLA_TRY(cla_tensor_check(spec->context, given[i], rule, &frames[i]));
         count = frames[i].shape[2];
     }
@@ -118,9 +120,11 @@ clattn_status clattn_stream_push(clattn_stream *stream, const clattn_tensor *que
     for (int i = 0; i < QUEUES; i++) {
         cla_fifo *queue = &stream->queues[i];
         CLA_REQUIRE(queue->count + count <= queue->limit,
-                    "the stream has no room for %" PRId64 " frames; pull its ready rows first", count);
+                    "the stream has no room for %" PRId64 " frames; pull its ready rows first",
+                    count);
         CLA_TRY(cla_fifo_reserve(queue, count));
-        CLA_TRY(cla_copy(&stream->copy, &frames[i], queue->buffer, frames_at(stream, i, queue->count)));
+        CLA_TRY(
+            cla_copy(&stream->copy, &frames[i], queue->buffer, frames_at(stream, i, queue->count)));
     }
     for (int i = 0; i < QUEUES; i++)
         stream->queues[i].count += count;

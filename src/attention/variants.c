@@ -76,8 +76,9 @@ static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int
     /* A lane holds, for each band of 16 queries, this many words of them and of their outputs. */
     const int64_t band_words = tile->key_dim * size / 8 + tile->value_dim / 2;
     const int64_t row_bytes = (tile->key_dim + tile->value_dim) * size + 32;
-    DECLINE_UNLESS(band_words <= 128, "head sizes %" PRId64 " and %" PRId64 " overflow its registers",
-                   spec->key_dim, spec->value_dim);
+    DECLINE_UNLESS(band_words <= 128,
+                   "head sizes %" PRId64 " and %" PRId64 " overflow its registers", spec->key_dim,
+                   spec->value_dim);
     if (band_words <= 48 && size == 2)
         tile->queries = 128;
     if (size == 4 || cla_spec_has_terms(spec))
@@ -89,7 +90,8 @@ static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int
 }
 
 static clattn_status fit_tile_mma(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    DECLINE_UNLESS(device->nvidia_sm >= 80, "it needs an NVIDIA GPU of compute capability 8.0 or more");
+    DECLINE_UNLESS(device->nvidia_sm >= 80,
+                   "it needs an NVIDIA GPU of compute capability 8.0 or more");
     return fit_mma(device, spec, 0, tile);
 }
 

@@ -30,9 +30,9 @@ static clattn_status read_inputs(job *j) {
     }
     const char *rule = size_of(q, 0) != size_of(k, 0) || size_of(k, 0) != size_of(v, 0)
                            ? "all need the same batch size"
-                       : size_of(q, 3) != size_of(k, 3)     ? "Q and K need the same number of channels"
-                       : size_of(k, 2) != size_of(v, 2)     ? "K and V need the same length in time"
-                       : size_of(k, 1) != size_of(v, 1)     ? "K and V need the same number of heads"
+                       : size_of(q, 3) != size_of(k, 3) ? "Q and K need the same number of channels"
+                       : size_of(k, 2) != size_of(v, 2) ? "K and V need the same length in time"
+                       : size_of(k, 1) != size_of(v, 1) ? "K and V need the same number of heads"
                        : size_of(q, 1) % size_of(k, 1) != 0 ? "K's heads must divide Q's"
                                                             : NULL;
     CLA_REQUIRE(!rule, "the shapes disagree: Q is %s, K is %s and V is %s, but %s",
@@ -67,14 +67,16 @@ static clattn_status open_outputs(job *j) {
 
 static clattn_status add_per_head(operands *o, clattn_dtype dtype, int64_t time, int64_t channels,
                                   const clattn_tensor **tensor) {
-    return operands_add(o, dtype, (int64_t[]){o->desc.batch, o->desc.heads, time, channels}, NULL, tensor);
+    return operands_add(o, dtype, (int64_t[]){o->desc.batch, o->desc.heads, time, channels}, NULL,
+                        tensor);
 }
 
 static clattn_status add_tensors(job *j) {
     operands *o = &j->o;
     const clattn_attention_desc *desc = &o->desc;
     const clattn_tensor **inputs[] = {&j->run.query, &j->run.key, &j->run.value};
-    const clattn_tensor **gradients[] = {&j->gradients.query, &j->gradients.key, &j->gradients.value};
+    const clattn_tensor **gradients[] = {&j->gradients.query, &j->gradients.key,
+                                         &j->gradients.value};
     CLA_TRY(operands_upload_option(o, OPT_GRAD, desc->dtype, "bhtc", &j->gradients.output));
     for (int i = 0; i < 3; i++) {
         CLA_TRY(operands_upload(o, &j->inputs[i], desc->dtype, "bhtc", inputs[i]));
@@ -103,16 +105,19 @@ static clattn_status write_outputs(job *j) {
     const int rank = j->inputs[0].rank, first = 4 - rank;
     const clattn_tensor *gradients[] = {j->gradients.query, j->gradients.key, j->gradients.value};
     const clattn_attention_args *run = &j->run;
-    CLA_TRY(write_tensor(j->files[OPT_OUTPUT], run->output, result_bytes(&j->inputs[0]), rank, run->output->shape + first));
+    CLA_TRY(write_tensor(j->files[OPT_OUTPUT], run->output, result_bytes(&j->inputs[0]), rank,
+                         run->output->shape + first));
     if (j->files[OPT_LSE])
-        CLA_TRY(write_tensor(j->files[OPT_LSE], run->log_sum_exp, 4, rank - 1, run->log_sum_exp->shape + first));
+        CLA_TRY(write_tensor(j->files[OPT_LSE], run->log_sum_exp, 4, rank - 1,
+                             run->log_sum_exp->shape + first));
     if (j->files[OPT_EDGE_WEIGHTS])
-        CLA_TRY(write_tensor(j->files[OPT_EDGE_WEIGHTS], run->edge_weights, 4, rank - 1, run->edge_weights->shape + first));
+        CLA_TRY(write_tensor(j->files[OPT_EDGE_WEIGHTS], run->edge_weights, 4, rank - 1,
+                             run->edge_weights->shape + first));
     if (j->files[OPT_HEATMAP])
         CLA_TRY(heatmap_write(j->files[OPT_HEATMAP], run));
     for (int i = 0; i < 3 && j->gradients.output; i++)
-        CLA_TRY(write_tensor(j->gradient_files[i], gradients[i], result_bytes(&j->inputs[i]), j->inputs[i].rank,
-                             j->inputs[i].shape));
+        CLA_TRY(write_tensor(j->gradient_files[i], gradients[i], result_bytes(&j->inputs[i]),
+                             j->inputs[i].rank, j->inputs[i].shape));
     return outputs_commit();
 }
 
@@ -123,7 +128,9 @@ static clattn_status attend(job *j) {
     CLA_TRY(operands_parse(o));
     CLA_TRY(option_choice(o->args, OPT_DTYPE, "f32|f16|bf16", &dtype));
     CLA_TRY(read_inputs(j));
-    const bool halves = result_bytes(&j->inputs[0]) + result_bytes(&j->inputs[1]) + result_bytes(&j->inputs[2]) == 6;
+    const bool halves =
+        result_bytes(&j->inputs[0]) + result_bytes(&j->inputs[1]) + result_bytes(&j->inputs[2]) ==
+        6;
     o->desc.dtype = dtype >= 0 ? (clattn_dtype)dtype : halves ? CLATTN_F16 : CLATTN_F32;
     CLA_TRY(open_outputs(j));
     CLA_TRY(open_context(o->args->values[OPT_DEVICE], &o->context));

@@ -38,19 +38,23 @@ static clattn_status open_input(decoder *d, const char *path) {
     av_dict_set(&options, "protocol_whitelist", path ? "file" : "pipe", 0);
     const int opened = avformat_open_input(&d->format, url, NULL, &options);
     av_dict_free(&options);
-    CHECK_FILE(opened >= 0, "cannot open it as audio: %s; give a file such as WAV, FLAC, MP3 or Ogg", av_err2str(opened));
+    CHECK_FILE(opened >= 0,
+               "cannot open it as audio: %s; give a file such as WAV, FLAC, MP3 or Ogg",
+               av_err2str(opened));
     if (!path) /* Live input must not wait for seconds of analysis. */
         d->format->max_analyze_duration = 1;
     CHECK_AV(avformat_find_stream_info(d->format, NULL), "it is not audio that FFmpeg can read");
     const int index = av_find_best_stream(d->format, AVMEDIA_TYPE_AUDIO, -1, -1, &codec, 0);
-    CHECK_FILE(index >= 0, "it has no audio that FFmpeg can decode; give a file such as WAV, FLAC, MP3 or Ogg");
+    CHECK_FILE(index >= 0,
+               "it has no audio that FFmpeg can decode; give a file such as WAV, FLAC, MP3 or Ogg");
     d->stream = d->format->streams[index];
     d->codec = avcodec_alloc_context3(codec);
     d->packet = av_packet_alloc();
     d->frame = av_frame_alloc();
     d->mono = av_frame_alloc();
     CLA_CHECK(d->codec && d->packet && d->frame && d->mono, CLATTN_ERROR_MEMORY, "out of memory");
-    CHECK_AV(avcodec_parameters_to_context(d->codec, d->stream->codecpar), "cannot set up its decoder");
+    CHECK_AV(avcodec_parameters_to_context(d->codec, d->stream->codecpar),
+             "cannot set up its decoder");
     d->codec->pkt_timebase = d->stream->time_base;
     CHECK_AV(avcodec_open2(d->codec, codec, NULL), "cannot open its decoder");
     return CLATTN_OK;
@@ -65,20 +69,22 @@ static clattn_status open_resampler(decoder *d) {
     AVFrame *frame = d->frame;
     const int channels = frame->ch_layout.nb_channels;
     double matrix[MAX_CHANNELS];
-    CHECK_FILE(channels <= MAX_CHANNELS, "it has %d channels; the most is %d", channels, MAX_CHANNELS);
-    CHECK_FILE(d->channel < channels, "it has %d channel%s, numbered from 0, so no channel %d", channels,
-               channels == 1 ? "" : "s", (int)d->channel);
+    CHECK_FILE(channels <= MAX_CHANNELS, "it has %d channels; the most is %d", channels,
+               MAX_CHANNELS);
+    CHECK_FILE(d->channel < channels, "it has %d channel%s, numbered from 0, so no channel %d",
+               channels, channels == 1 ? "" : "s", (int)d->channel);
     for (int c = 0; c < channels; c++)
         matrix[c] = d->channel < 0 ? 1.0 / channels : c == d->channel;
     swr_free(&d->resampler);
-    CHECK_AV(swr_alloc_set_opts2(&d->resampler, &(AVChannelLayout)AV_CHANNEL_LAYOUT_MONO, AV_SAMPLE_FMT_FLT,
-                                 CLATTN_SAMPLE_RATE, &frame->ch_layout, frame->format, frame->sample_rate, 0, NULL),
+    CHECK_AV(swr_alloc_set_opts2(&d->resampler, &(AVChannelLayout)AV_CHANNEL_LAYOUT_MONO,
+                                 AV_SAMPLE_FMT_FLT, CLATTN_SAMPLE_RATE, &frame->ch_layout,
+                                 frame->format, frame->sample_rate, 0, NULL),
              "cannot resample it");
     CHECK_AV(swr_set_matrix(d->resampler, matrix, channels), "cannot mix its channels");
     CHECK_AV(swr_init(d->resampler), "cannot resample it");
     if (d->sought && frame->best_effort_timestamp != AV_NOPTS_VALUE)
-        d->position = av_rescale_q(frame->best_effort_timestamp - start_time(d), d->stream->time_base,
-                                   (AVRational){1, CLATTN_SAMPLE_RATE});
+        d->position = av_rescale_q(frame->best_effort_timestamp - start_time(d),
+                                   d->stream->time_base, (AVRational){1, CLATTN_SAMPLE_RATE});
     d->sought = false;
     return CLATTN_OK;
 }
@@ -98,7 +104,9 @@ static clattn_status resample(decoder *d, const AVFrame *frame, bool *changed) {
     const int64_t first = d->position, skipped = cla_max(d->begin - first, 0);
     d->position += d->mono->nb_samples;
     const int64_t count = cla_min(d->position, d->end) - first - skipped;
-    return count <= 0 ? CLATTN_OK : d->sink.take(d->sink.user, (float *)d->mono->data[0] + skipped, count, d->expected);
+    return count <= 0 ? CLATTN_OK
+                      : d->sink.take(d->sink.user, (float *)d->mono->data[0] + skipped, count,
+                                     d->expected);
 }
 
 static clattn_status take_frame(decoder *d) {
@@ -123,8 +131,8 @@ static clattn_status send_packet(decoder *d) {
     } while (read >= 0 && d->packet->stream_index != d->stream->index);
     if (read >= 0 || read == AVERROR_EOF)
         read = avcodec_send_packet(d->codec, read >= 0 ? d->packet : NULL);
-    CHECK_FILE(read >= 0, "it is damaged or cut short after %.1f s: %s", (double)d->position / CLATTN_SAMPLE_RATE,
-               av_err2str(read));
+    CHECK_FILE(read >= 0, "it is damaged or cut short after %.1f s: %s",
+               (double)d->position / CLATTN_SAMPLE_RATE, av_err2str(read));
     return CLATTN_OK;
 }
 
@@ -132,13 +140,17 @@ static clattn_status decode(decoder *d, const recording *source) {
     CHECK_FILE(!source->refusal, "%s", source->refusal);
     CLA_TRY(open_input(d, source->path));
     d->begin = llround(source->offset * CLATTN_SAMPLE_RATE);
-    d->end = source->duration > 0 ? d->begin + llround(source->duration * CLATTN_SAMPLE_RATE) : INT64_MAX;
+    d->end = source->duration > 0 ? d->begin + llround(source->duration * CLATTN_SAMPLE_RATE)
+                                  : INT64_MAX;
     if (source->path && d->format->duration > 0)
-        d->expected = source->duration > 0 ? source->duration : (double)d->format->duration / AV_TIME_BASE - source->offset;
+        d->expected = source->duration > 0
+                          ? source->duration
+                          : (double)d->format->duration / AV_TIME_BASE - source->offset;
     const int64_t second = (int64_t)source->offset - SEEK_LEAD_SECONDS;
     if (second > 0)
         d->sought = av_seek_frame(d->format, d->stream->index,
-                                  start_time(d) + av_rescale_q(second, (AVRational){1, 1}, d->stream->time_base),
+                                  start_time(d) + av_rescale_q(second, (AVRational){1, 1},
+                                                               d->stream->time_base),
                                   AVSEEK_FLAG_BACKWARD) >= 0;
     while (d->position < d->end) {
         const int received = avcodec_receive_frame(d->codec, d->frame);

@@ -54,7 +54,8 @@ static clattn_status process(corpus *c, const recording *item) {
     if (status != CLATTN_OK)
         progress_say("%s (%s): %s", item->id, item->path, clattn_last_error());
     c->failed += status != CLATTN_OK;
-    CLA_CHECK(status == CLATTN_OK || bad_input, status, "stopped; mend that, and run the same command to resume");
+    CLA_CHECK(status == CLATTN_OK || bad_input, status,
+              "stopped; mend that, and run the same command to resume");
     return CLATTN_OK;
 }
 
@@ -63,7 +64,8 @@ static clattn_status run(corpus *c) {
     int64_t shard[2] = {0, 1};
     CLA_TRY(option_integers(job->args, OPT_SHARD, '/', 0, 2, shard, &(int){2}));
     CHECK_USAGE(shard[0] < shard[1], "--shard I/N counts from 0, so I must be below N");
-    CHECK_USAGE(*c->folder && strlen(c->folder) < CLA_PATH_BYTES / 2 - 8, "--out-dir is empty or too long");
+    CHECK_USAGE(*c->folder && strlen(c->folder) < CLA_PATH_BYTES / 2 - 8,
+                "--out-dir is empty or too long");
     CLA_TRY(manifest_read(&c->all, job->args->values[OPT_MANIFEST]));
     CLA_TRY(speech_prepare(job));
     CHECK_FILE(cla_make_folders(c->folder), "cannot create %s: %s", c->folder, strerror(errno));
@@ -74,8 +76,8 @@ static clattn_status run(corpus *c) {
     CLA_TRY(feeder_start(c->pending, c->pending_count, job->channel, &job->feeder));
     for (; job->recordings_done < c->pending_count; job->recordings_done++)
         CLA_TRY(process(c, &c->pending[job->recordings_done]));
-    cla_set_error("%" PRId64 " done, %" PRId64 " skipped as finished, %" PRId64 " failed", c->pending_count - c->failed,
-                  c->skipped, c->failed);
+    cla_set_error("%" PRId64 " done, %" PRId64 " skipped as finished, %" PRId64 " failed",
+                  c->pending_count - c->failed, c->skipped, c->failed);
     if (!c->failed)
         progress_say("%s", clattn_last_error());
     return c->failed ? CLATTN_ERROR_FILE : CLATTN_OK;

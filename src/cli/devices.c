@@ -9,8 +9,8 @@ static clattn_status list_devices(const clattn_device_info *chosen) {
         clattn_device_info info = {.struct_size = sizeof info};
         CLA_TRY(clattn_device_get_info(i, &info));
         printf("%d: %s\n   %s, %d compute units, %.1f GiB, %s, driver %s\n", i, info.name,
-               info.is_gpu ? "GPU" : "CPU", info.compute_units, (double)info.memory_bytes / (1 << 30),
-               info.platform, info.driver);
+               info.is_gpu ? "GPU" : "CPU", info.compute_units,
+               (double)info.memory_bytes / (1 << 30), info.platform, info.driver);
     }
     printf("\nKernels on %s, at head size 64 in f32:\n", chosen->name);
     return CLATTN_OK;

@@ -35,7 +35,8 @@ static clattn_status read_integer(const char *text, int64_t *value) {
     if (end != text && !*end && !errno)
         return CLATTN_OK;
     const double real = strtod(text, NULL);
-    CHECK_FILE(is_number(text) && real == floor(real) && fabs(real) <= 0x1p53, "'%.40s' is not a whole number", text);
+    CHECK_FILE(is_number(text) && real == floor(real) && fabs(real) <= 0x1p53,
+               "'%.40s' is not a whole number", text);
     *value = (int64_t)real;
     return CLATTN_OK;
 }
@@ -67,7 +68,8 @@ static clattn_status take_sizes(reader *r, char **fields, int count) {
     CLA_TRY(read_integer(fields[2], &r->stated_entries));
     CHECK_FILE(rows > 0 && columns > 0 && rows <= r->query_count && columns <= r->key_count &&
                    (rows == columns || !r->symmetric),
-               "a matrix of %" PRId64 " x %" PRId64 " does not fit %" PRId64 " queries and %" PRId64 " keys",
+               "a matrix of %" PRId64 " x %" PRId64 " does not fit %" PRId64 " queries and %" PRId64
+               " keys",
                rows, columns, r->query_count, r->key_count);
     r->query_count = rows;
     r->key_count = columns;
@@ -80,8 +82,10 @@ static bool take_heading(reader *r, char **fields, int count) {
     if (r->market || r->entries || r->headings == MAX_HEADINGS || is_number(fields[0]) ||
         (count == 2 && is_number(fields[1])))
         return false;
-    const int source = text_find_column(fields, count, "source|src|from|source_id|src_id|fromnodeid");
-    const int target = text_find_column(fields, count, "target|dst|dest|destination|to|target_id|dst_id|tonodeid");
+    const int source =
+        text_find_column(fields, count, "source|src|from|source_id|src_id|fromnodeid");
+    const int target =
+        text_find_column(fields, count, "target|dst|dest|destination|to|target_id|dst_id|tonodeid");
     const int first = !*fields[0]; /* pandas puts its unnamed index first. */
     r->source_column = source >= 0 && target >= 0 ? source : first;
     r->target_column = source >= 0 && target >= 0 ? target : first + 1;
@@ -92,7 +96,8 @@ static bool take_heading(reader *r, char **fields, int count) {
 static clattn_status take_line(text_file *file, char *line) {
     reader *r = file->user;
     char *fields[MAX_FIELDS];
-    const bool banner = r->lines++ == 0 && strncasecmp(line + strspn(line, "%"), "MatrixMarket", 12) == 0;
+    const bool banner =
+        r->lines++ == 0 && strncasecmp(line + strspn(line, "%"), "MatrixMarket", 12) == 0;
     if (!banner && (*line == '#' || *line == '%'))
         return CLATTN_OK;
     const int count = text_split(line, ",;| \t", fields);
@@ -103,9 +108,10 @@ static clattn_status take_line(text_file *file, char *line) {
     if (take_heading(r, fields, count))
         return CLATTN_OK;
     int64_t source, target;
-    CHECK_FILE(count > r->source_column && count > r->target_column, "'%.40s' is not followed by a second node",
-               fields[0]);
-    CHECK_FILE(count < MAX_FIELDS, "it has %d or more fields; put one edge on each line", MAX_FIELDS);
+    CHECK_FILE(count > r->source_column && count > r->target_column,
+               "'%.40s' is not followed by a second node", fields[0]);
+    CHECK_FILE(count < MAX_FIELDS, "it has %d or more fields; put one edge on each line",
+               MAX_FIELDS);
     CLA_TRY(read_node(fields[r->source_column], r->market, r->key_count, &source));
     CLA_TRY(read_node(fields[r->target_column], r->market, r->query_count, &target));
     r->entries++;
@@ -124,17 +130,21 @@ static clattn_status take_array(const reader *r, const npy_array *array) {
         double nodes[2];
         for (int i = 0; i < 2; i++) {
             nodes[i] = npy_get(array, by_rows ? i * count + e : 2 * e + i);
-            CHECK_FILE(nodes[i] >= 0 && nodes[i] < fmin((double)limits[i], 0x1p53) && nodes[i] == floor(nodes[i]),
-                       "%s, edge %" PRId64 ": the node %.17g is not from 0 to %" PRId64 RELABEL_HINT, array->path, e,
-                       nodes[i], limits[i] - 1);
+            CHECK_FILE(nodes[i] >= 0 && nodes[i] < fmin((double)limits[i], 0x1p53) &&
+                           nodes[i] == floor(nodes[i]),
+                       "%s, edge %" PRId64
+                       ": the node %.17g is not from 0 to %" PRId64 RELABEL_HINT,
+                       array->path, e, nodes[i], limits[i] - 1);
         }
         CLA_TRY(edges_add(r->edges, (int64_t)nodes[0], (int64_t)nodes[1]));
     }
     return CLATTN_OK;
 }
 
-clattn_status edges_read_file(edge_list *edges, const char *path, int64_t query_count, int64_t key_count) {
-    reader r = {.edges = edges, .query_count = query_count, .key_count = key_count, .target_column = 1};
+clattn_status edges_read_file(edge_list *edges, const char *path, int64_t query_count,
+                              int64_t key_count) {
+    reader r = {
+        .edges = edges, .query_count = query_count, .key_count = key_count, .target_column = 1};
     if (npy_has_magic(path)) {
         npy_array array;
         clattn_status status = npy_read(path, &array);
@@ -145,7 +155,9 @@ clattn_status edges_read_file(edge_list *edges, const char *path, int64_t query_
     }
     CLA_TRY(text_read(path, take_line, &r));
     CHECK_FILE(!r.market || (r.sized && r.entries == r.stated_entries),
-               "%s states %" PRId64 " entries, but it has %" PRId64, path, r.stated_entries, r.entries);
-    CHECK_FILE(r.entries || r.headings < MAX_HEADINGS, "%s has no line with two node numbers", path);
+               "%s states %" PRId64 " entries, but it has %" PRId64, path, r.stated_entries,
+               r.entries);
+    CHECK_FILE(r.entries || r.headings < MAX_HEADINGS, "%s has no line with two node numbers",
+               path);
     return CLATTN_OK;
 }

@@ -7,7 +7,8 @@
 #include "runtime/tensor.h"
 
 clattn_status edges_add(edge_list *edges, int64_t source, int64_t target) {
-    CHECK_FILE(edges->count < CLA_MAX_COUNT, "a graph may have up to %" PRId64 " edges", CLA_MAX_COUNT);
+    CHECK_FILE(edges->count < CLA_MAX_COUNT, "a graph may have up to %" PRId64 " edges",
+               CLA_MAX_COUNT);
     CLA_TRY(grow_array(&edges->sources, edges->count, sizeof source));
     CLA_TRY(grow_array(&edges->targets, edges->count, sizeof target));
     edges->sources[edges->count] = source;
@@ -21,7 +22,8 @@ void edges_free(edge_list *edges) {
 }
 
 static int compare(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* Sorts, drops repeats, and returns how many remain. */
@@ -52,12 +54,14 @@ static clattn_status relabel(edge_list *edges, const char *path, int64_t node_co
         edges->targets[e] = place_in_set(ids, count, edges->targets[e]);
     }
     free(ids);
-    CHECK_FILE((int64_t)count <= node_count, "%s has %zu different nodes, but the arrays have %" PRId64 " rows",
-               path, count, node_count);
+    CHECK_FILE((int64_t)count <= node_count,
+               "%s has %zu different nodes, but the arrays have %" PRId64 " rows", path, count,
+               node_count);
     return CLATTN_OK;
 }
 
-static clattn_status add_missing(edge_list *edges, bool reverses, int64_t loops, int64_t **set, bool **added) {
+static clattn_status add_missing(edge_list *edges, bool reverses, int64_t loops, int64_t **set,
+                                 bool **added) {
     const int64_t given = edges->count;
     CLA_NEW(*set, given);
     CLA_NEW(*added, given); /* For each edge of the set, whether its reverse has been added. */
@@ -68,7 +72,8 @@ static clattn_status add_missing(edge_list *edges, bool reverses, int64_t loops,
         const int64_t source = edges->sources[e], target = edges->targets[e];
         bool *done = &(*added)[place_in_set(*set, count, source * CLA_MAX_COUNT + target)];
         if (!*done && place_in_set(*set, count, target * CLA_MAX_COUNT + source) < 0)
-            CLA_TRY(edges_add(edges, target, source)); /* NOLINT(readability-suspicious-call-argument) */
+            CLA_TRY(edges_add(edges, target,
+                              source)); /* NOLINT(readability-suspicious-call-argument) */
         *done = true;
     }
     for (int64_t node = 0; node < loops; node++)
@@ -77,23 +82,27 @@ static clattn_status add_missing(edge_list *edges, bool reverses, int64_t loops,
     return CLATTN_OK;
 }
 
-clattn_status edges_load(edge_list *edges, const arguments *args, int64_t query_count, int64_t key_count) {
+clattn_status edges_load(edge_list *edges, const arguments *args, int64_t query_count,
+                         int64_t key_count) {
     const char *path = args->values[OPT_GRAPH];
     const bool relabels = args->values[OPT_RELABEL], reverses = args->values[OPT_UNDIRECTED];
     const bool loops = args->values[OPT_SELF_LOOPS];
-    CLA_REQUIRE(query_count == key_count || !(relabels || reverses || loops),
-                "--relabel, --undirected and --self-loops need as many queries as keys, not %" PRId64
-                " and %" PRId64,
-                query_count, key_count);
+    CLA_REQUIRE(
+        query_count == key_count || !(relabels || reverses || loops),
+        "--relabel, --undirected and --self-loops need as many queries as keys, not %" PRId64
+        " and %" PRId64,
+        query_count, key_count);
     CLA_TRY(cla_check_range("the number of nodes", query_count, 1, CLA_MAX_COUNT));
-    CLA_TRY(edges_read_file(edges, path, relabels ? INT64_MAX : query_count, relabels ? INT64_MAX : key_count));
+    CLA_TRY(edges_read_file(edges, path, relabels ? INT64_MAX : query_count,
+                            relabels ? INT64_MAX : key_count));
     if (relabels)
         CLA_TRY(relabel(edges, path, query_count));
     if (!reverses && !loops)
         return CLATTN_OK;
     int64_t *set = NULL;
     bool *added = NULL;
-    const clattn_status status = add_missing(edges, reverses, loops ? query_count : 0, &set, &added);
+    const clattn_status status =
+        add_missing(edges, reverses, loops ? query_count : 0, &set, &added);
     free(set);
     free(added);
     return status;

@@ -56,7 +56,8 @@ static clattn_status take(void *user, const float *samples, int64_t count, doubl
 static void *decode_all(void *user) {
     feeder *self = user;
     for (int64_t i = 0; i < self->count; i++) {
-        const clattn_status status = audio_decode(&self->recordings[i], self->channel, (audio_sink){take, self});
+        const clattn_status status =
+            audio_decode(&self->recordings[i], self->channel, (audio_sink){take, self});
         sample_block *block = filling(self);
         block->last = true;
         block->status = status;
@@ -67,7 +68,8 @@ static void *decode_all(void *user) {
     return NULL;
 }
 
-clattn_status feeder_start(const recording *recordings, int64_t count, int64_t channel, feeder **started) {
+clattn_status feeder_start(const recording *recordings, int64_t count, int64_t channel,
+                           feeder **started) {
     feeder *self;
     CLA_NEW(self, 1);
     self->recordings = recordings;

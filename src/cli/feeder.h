@@ -18,7 +18,8 @@ typedef struct sample_block {
 typedef struct feeder feeder;
 
 /* The recordings must outlive the feeder. */
-clattn_status feeder_start(const recording *recordings, int64_t count, int64_t channel, feeder **started);
+clattn_status feeder_start(const recording *recordings, int64_t count, int64_t channel,
+                           feeder **started);
 
 /* Waits for the next block, which is valid until the next call. */
 const sample_block *feeder_next(feeder *self);

@@ -37,7 +37,8 @@ clattn_status heatmap_request(operands *o, clattn_attention_args *run) {
     for (int64_t i = 0; i < count; i++)
         rows[i] = (int32_t)((2 * i + 1) * d->query_count / (2 * count));
     CLA_TRY(operands_add(o, CLATTN_I32, (int64_t[]){count, 1, 1, 1}, rows, &run->weight_rows));
-    return operands_add(o, CLATTN_F32, (int64_t[]){d->batch, d->heads, count, d->key_count}, NULL, &run->weights);
+    return operands_add(o, CLATTN_F32, (int64_t[]){d->batch, d->heads, count, d->key_count}, NULL,
+                        &run->weights);
 }
 
 /* A cell is the weight that a query gives to all of its keys, averaged over its rows and heads. */
@@ -46,7 +47,8 @@ static clattn_status pool(picture *p, const clattn_tensor *weights, float *row) 
     const int64_t down = cla_min(rows, SIDE), across = cla_min(keys, SIDE);
     for (int64_t i = 0; i < weights->shape[1] * rows; i++) {
         const int64_t y = i % rows * down / rows;
-        CLA_TRY(clattn_buffer_download(weights->buffer, (size_t)(i * keys) * sizeof *row, (size_t)keys * sizeof *row, row));
+        CLA_TRY(clattn_buffer_download(weights->buffer, (size_t)(i * keys) * sizeof *row,
+                                       (size_t)keys * sizeof *row, row));
         for (int64_t key = 0; key < keys; key++)
             p->cells[y][key * across / keys] += row[key];
         p->rows_pooled[y]++;
@@ -56,11 +58,14 @@ static clattn_status pool(picture *p, const clattn_tensor *weights, float *row) 
 
 /* Dark to light, so that it also reads in grey. A weight of exactly zero is black. */
 static void paint(png_byte pixel[3], double weight) {
-    static const double stops[][3] = {{25, 20, 70}, {95, 30, 130}, {190, 55, 100}, {245, 140, 40}, {255, 250, 170}};
+    static const double stops[][3] = {
+        {25, 20, 70}, {95, 30, 130}, {190, 55, 100}, {245, 140, 40}, {255, 250, 170}};
     const double place = fmin(fmax(log10(weight) + DECADES, 0), DECADES - 1e-9);
     const int stop = (int)place;
     for (int c = 0; c < 3; c++)
-        pixel[c] = weight > 0 ? (png_byte)(stops[stop][c] + (place - stop) * (stops[stop + 1][c] - stops[stop][c])) : 0;
+        pixel[c] = weight > 0 ? (png_byte)(stops[stop][c] +
+                                           (place - stop) * (stops[stop + 1][c] - stops[stop][c]))
+                              : 0;
 }
 
 /* Each glyph is five rows of three bits, as octal digits, drawn at twice that size. */
@@ -89,12 +94,14 @@ static void draw(picture *p, const clattn_attention_args *run) {
     for (int y = 0; y < SIDE; y++) {
         const int64_t row = y * down / SIDE;
         for (int x = 0; x < SIDE; x++)
-            paint(p->pixels[TOP + y][LEFT + x], (double)p->cells[row][x * across / SIDE] / p->rows_pooled[row]);
+            paint(p->pixels[TOP + y][LEFT + x],
+                  (double)p->cells[row][x * across / SIDE] / p->rows_pooled[row]);
         for (int x = 0; x < BAR_WIDTH; x++)
             paint(p->pixels[TOP + y][BAR_LEFT + x], pow(10, -DECADES * y / (SIDE - 1.0)));
     }
     for (int i = 0; i <= DECADES; i++)
-        write_text(p, BAR_LEFT + BAR_WIDTH + 6, TOP + i * SIDE / DECADES - GLYPH_HEIGHT / 2, marks[i]);
+        write_text(p, BAR_LEFT + BAR_WIDTH + 6, TOP + i * SIDE / DECADES - GLYPH_HEIGHT / 2,
+                   marks[i]);
     write_text(p, BAR_LEFT, TOP - 24, "WEIGHT");
     write_text(p, LEFT - 48, TOP + SIDE / 2, "QUERY");
     write_index(p, LEFT - 6, TOP, 0);
@@ -106,7 +113,8 @@ static void draw(picture *p, const clattn_attention_args *run) {
 
 clattn_status heatmap_write(FILE *file, const clattn_attention_args *run) {
     static picture p;
-    png_image image = {.version = PNG_IMAGE_VERSION, .width = WIDTH, .height = HEIGHT, .format = PNG_FORMAT_RGB};
+    png_image image = {
+        .version = PNG_IMAGE_VERSION, .width = WIDTH, .height = HEIGHT, .format = PNG_FORMAT_RGB};
     float *row;
     CLA_NEW(row, run->weights->shape[3]);
     const clattn_status status = pool(&p, run->weights, row);

@@ -24,7 +24,8 @@ typedef struct job {
 } job;
 
 static clattn_status parse(job *j) {
-    static const uint64_t position_flags[] = {CLATTN_LAYER_SINUSOIDAL, CLATTN_LAYER_ROTARY, CLATTN_LAYER_ROTARY_PAIRS};
+    static const uint64_t position_flags[] = {CLATTN_LAYER_SINUSOIDAL, CLATTN_LAYER_ROTARY,
+                                              CLATTN_LAYER_ROTARY_PAIRS};
     const arguments *args = j->o.args;
     int positions = -1, pool = -1;
     CHECK_USAGE(args->file_count == 1 && args->values[OPT_WEIGHTS] && args->values[OPT_HEADS],
@@ -34,7 +35,8 @@ static clattn_status parse(job *j) {
     CLA_TRY(option_choice(args, OPT_POSITIONS, "sinusoidal|rotary|rotary-pairs", &positions));
     CLA_TRY(option_choice(args, OPT_POOL, "mean", &pool));
     j->desc.flags = (args->values[OPT_IN_OUT] ? CLATTN_LAYER_IN_OUT : 0) |
-                    (pool < 0 ? 0 : CLATTN_LAYER_MEAN_POOL) | (positions < 0 ? 0 : position_flags[positions]);
+                    (pool < 0 ? 0 : CLATTN_LAYER_MEAN_POOL) |
+                    (positions < 0 ? 0 : position_flags[positions]);
     return option_real(args, OPT_POSITION_BASE, &j->desc.position_base);
 }
 
@@ -50,11 +52,13 @@ static clattn_status read_projection(job *j, int which, int64_t inputs) {
     CHECK_FILE(shape.rank == 2 && shape.sizes[!in_out] == inputs,
                "%s: %s has the shape %s, but its input has the width %" PRId64
                "; weights are [out, in], or with --in-out [in, out]",
-               j->store.source, names[which][0], npy_describe(shape.rank, shape.sizes).text, inputs);
+               j->store.source, names[which][0], npy_describe(shape.rank, shape.sizes).text,
+               inputs);
     j->widths[which] = shape.sizes[in_out];
     clattn_status status = cla_safetensors_read(&j->store, names[which][0], shape, &weight);
     if (status == CLATTN_OK && cla_safetensors_has(&j->store, names[which][1]))
-        status = cla_safetensors_read(&j->store, names[which][1], CLA_SHAPE(j->widths[which]), &bias);
+        status =
+            cla_safetensors_read(&j->store, names[which][1], CLA_SHAPE(j->widths[which]), &bias);
     j->linears[which] = (clattn_linear){sizeof(clattn_linear), weight, bias};
     return status;
 }
@@ -69,8 +73,8 @@ static clattn_status read_weights(job *j) {
     a->key_dim = widths[QUERY] / a->heads;
     CLA_REQUIRE(widths[QUERY] % a->heads == 0 && widths[KEY] % a->key_dim == 0 &&
                     widths[VALUE] % (widths[KEY] / a->key_dim) == 0,
-                "the projections' widths %" PRId64 ", %" PRId64 " and %" PRId64 " do not divide into %" PRId64
-                " heads; check --heads",
+                "the projections' widths %" PRId64 ", %" PRId64 " and %" PRId64
+                " do not divide into %" PRId64 " heads; check --heads",
                 widths[QUERY], widths[KEY], widths[VALUE], a->heads);
     a->key_heads = widths[KEY] / a->key_dim;
     a->value_dim = widths[VALUE] / a->key_heads;
@@ -94,9 +98,10 @@ static clattn_status run(job *j) {
     FILE *file;
     CLA_TRY(parse(j));
     CLA_TRY(npy_read(o->args->files[0], x));
-    CHECK_FILE((x->rank == 2 || x->rank == 3) && x->count > 0,
-               "%s has the shape %s; give [time, width] or [batch, time, width], with no empty axis", x->path,
-               npy_describe(x->rank, x->shape).text);
+    CHECK_FILE(
+        (x->rank == 2 || x->rank == 3) && x->count > 0,
+        "%s has the shape %s; give [time, width] or [batch, time, width], with no empty axis",
+        x->path, npy_describe(x->rank, x->shape).text);
     const int64_t batch = o->desc.batch = x->rank == 3 ? x->shape[0] : 1;
     o->desc.query_count = o->desc.key_count = x->shape[x->rank - 2];
     j->desc.input_width = x->shape[x->rank - 1];

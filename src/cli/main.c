@@ -15,9 +15,12 @@ typedef struct command {
 
 static const command commands[] = {
     {"devices", DEVICES, run_devices, "", "List the OpenCL devices, and check the kernels on one."},
-    {"transcribe", TRANSCRIBE, run_speech, "AUDIO --model DIR", "Speech to text. AUDIO may be - for live input."},
-    {"encode", ENCODE, run_speech, "AUDIO --model DIR -o OUT.npy", "Speech to embeddings, [frames, width]."},
-    {"features", FEATURES, run_speech, "AUDIO -o OUT.npy", "Speech to log-mel features, [frames, mels]."},
+    {"transcribe", TRANSCRIBE, run_speech, "AUDIO --model DIR",
+     "Speech to text. AUDIO may be - for live input."},
+    {"encode", ENCODE, run_speech, "AUDIO --model DIR -o OUT.npy",
+     "Speech to embeddings, [frames, width]."},
+    {"features", FEATURES, run_speech, "AUDIO -o OUT.npy",
+     "Speech to log-mel features, [frames, mels]."},
     {"attend", ATTEND, run_attend, "Q.npy K.npy V.npy -o OUT.npy",
      "Attention on arrays [time, channel], [head, time, channel] or [batch, head, time, channel]."},
     {"layer", LAYER, run_layer, "X.npy --weights W.safetensors --heads N -o OUT.npy",
@@ -29,7 +32,8 @@ static void print_log(void *user, clattn_log_level level, const char *message) {
 }
 
 clattn_status open_context(const char *device, clattn_context **context) {
-    const clattn_context_desc desc = {.struct_size = sizeof desc, .device = device, .log = print_log};
+    const clattn_context_desc desc = {
+        .struct_size = sizeof desc, .device = device, .log = print_log};
     return clattn_context_create(&desc, context);
 }
 
@@ -57,7 +61,8 @@ static clattn_status dispatch(int argc, char **argv, const char **name) {
         printf("clattn %s\n", clattn_version());
         return CLATTN_OK;
     }
-    CHECK_USAGE(!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"), "there is no command '%s'", argv[1]);
+    CHECK_USAGE(!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"), "there is no command '%s'",
+                argv[1]);
     puts("Fused attention on any OpenCL device. Each command takes --help and --device.\n");
     for (const command *c = commands; c < commands + CLA_COUNT(commands); c++)
         printf("  clattn %s %s\n      %s\n", c->name, c->usage, c->summary);
@@ -69,7 +74,8 @@ int main(int argc, char **argv) {
     output_handle_signals();
     clattn_status status = dispatch(argc, argv, &name);
     if (status == CLATTN_OK && (fflush(stdout) != 0 || ferror(stdout)))
-        status = CLA_FAIL(CLATTN_ERROR_FILE, "cannot write to standard output: %s", strerror(errno));
+        status =
+            CLA_FAIL(CLATTN_ERROR_FILE, "cannot write to standard output: %s", strerror(errno));
     outputs_discard();
     progress_clear();
     if (status != CLATTN_OK)

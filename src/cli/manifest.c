@@ -13,7 +13,8 @@
 #define MAX_DEPTH 32
 #define MAX_SECONDS 1e9
 #define MAX_NAME_BYTES 250 /* With an extension, the 255 of most file systems. */
-#define PATH_COLUMNS "audio_filepath|path|audio|wav|file|filename|file_name|filepath|file_path|audio_path"
+#define PATH_COLUMNS                                                                               \
+    "audio_filepath|path|audio|wav|file|filename|file_name|filepath|file_path|audio_path"
 #define ID_COLUMNS "id|key|utt_id|utterance_id"
 #define MEDIA_EXTENSIONS                                                                           \
     "wav|flac|mp3|ogg|oga|opus|m4a|m4b|aac|sph|nist|aif|aiff|aifc|au|caf|wma|amr|ac3|w64|rf64|wv|" \
@@ -21,7 +22,13 @@
 
 typedef struct reader {
     manifest *list;
-    enum { UNKNOWN, PATHS, KALDI, TABLE, JSON_LINES } form;
+    enum {
+        UNKNOWN,
+        PATHS,
+        KALDI,
+        TABLE,
+        JSON_LINES
+    } form;
     char separator[2];
     int path_column, id_column;
 } reader;
@@ -58,13 +65,15 @@ static clattn_status add(manifest *list, const char *id, size_t id_bytes, const 
     *item = (recording){.id = strndup(id, id_bytes), .path = strdup(path)};
     CLA_CHECK(item->id && item->path, CLATTN_ERROR_MEMORY, "out of memory");
     if (!stays_in_folder(item->id))
-        item->refusal = "its id is no file name inside the output folder: a part is empty, too long or starts with a dot";
+        item->refusal = "its id is no file name inside the output folder: a part is empty, too "
+                        "long or starts with a dot";
     return CLATTN_OK;
 }
 
 /* A relative path is tried from the working folder, as Kaldi does, then from the manifest's. */
 static const char *locate(const text_file *file, const char *path, char beside[CLA_PATH_BYTES]) {
-    snprintf(beside, CLA_PATH_BYTES, "%.*s%s", (int)(name_in(file->path) - file->path), file->path, path);
+    snprintf(beside, CLA_PATH_BYTES, "%.*s%s", (int)(name_in(file->path) - file->path), file->path,
+             path);
     return *path != '/' && access(path, F_OK) != 0 && access(beside, F_OK) == 0 ? beside : path;
 }
 
@@ -78,16 +87,19 @@ static clattn_status add_listed(const text_file *file, const char *id, const cha
     manifest *list = ((reader *)file->user)->list;
     const char *stem = name_in(path);
     CHECK_FILE(*path, "the entry has no path");
-    CLA_TRY(add(list, id ? id : stem, id ? strlen(id) : (size_t)(extension_of(path) - stem), locate(file, path, beside)));
+    CLA_TRY(add(list, id ? id : stem, id ? strlen(id) : (size_t)(extension_of(path) - stem),
+                locate(file, path, beside)));
     if (path[strlen(path) - 1] == '|')
-        list->items[list->count - 1].refusal = "this is a command, and commands are never run; give the audio file's path";
+        list->items[list->count - 1].refusal =
+            "this is a command, and commands are never run; give the audio file's path";
     return CLATTN_OK;
 }
 
 static clattn_status read_seconds(const json_t *entry, const char *key, double *seconds) {
     const json_t *value = json_object_get(entry, key);
     *seconds = json_number_value(value);
-    CHECK_FILE(!value || json_is_null(value) || (json_is_number(value) && *seconds >= 0 && *seconds < MAX_SECONDS),
+    CHECK_FILE(!value || json_is_null(value) ||
+                   (json_is_number(value) && *seconds >= 0 && *seconds < MAX_SECONDS),
                "%s must be a number of seconds, 0 or more", key);
     return CLATTN_OK;
 }
@@ -137,7 +149,9 @@ static bool choose_form(const text_file *file, reader *r, char *line) {
     const bool keyed = strcasecmp(extension_of(file->path), ".scp") == 0 ||
                        (!exists(file, line) && *after_key(line) &&
                         (exists(file, after_key(line)) || line[strlen(line) - 1] == '|'));
-    r->form = r->path_column >= 0 && !exists(file, line) && !is_media(line) ? TABLE : keyed ? KALDI : PATHS;
+    r->form = r->path_column >= 0 && !exists(file, line) && !is_media(line) ? TABLE
+              : keyed                                                       ? KALDI
+                                                                            : PATHS;
     return r->form == TABLE;
 }
 
@@ -150,8 +164,10 @@ static clattn_status take_line(text_file *file, char *line) {
         return take_json(file, line);
     if (r->form == TABLE) {
         const int count = text_split(line, r->separator, fields);
-        CHECK_FILE(count > r->path_column && count > r->id_column, "the row has fewer fields than the header");
-        return add_listed(file, r->id_column < 0 ? NULL : fields[r->id_column], fields[r->path_column]);
+        CHECK_FILE(count > r->path_column && count > r->id_column,
+                   "the row has fewer fields than the header");
+        return add_listed(file, r->id_column < 0 ? NULL : fields[r->id_column],
+                          fields[r->path_column]);
     }
     char *path = r->form == KALDI ? after_key(line) : line;
     if (r->form == KALDI)
@@ -166,9 +182,11 @@ static int is_shown(const struct dirent *entry) {
 }
 
 /* Adds the media files below `path`, whose first `root` bytes are no part of an id. */
-static clattn_status walk(manifest *list, const char *path, size_t root, int depth) { /* NOLINT(misc-no-recursion) */
+static clattn_status walk(manifest *list, const char *path, size_t root,
+                          int depth) { /* NOLINT(misc-no-recursion) */
     struct dirent **entries;
-    CHECK_FILE(depth < MAX_DEPTH, "%s is more than %d folders deep; is it a loop of links?", path, MAX_DEPTH);
+    CHECK_FILE(depth < MAX_DEPTH, "%s is more than %d folders deep; is it a loop of links?", path,
+               MAX_DEPTH);
     const int count = scandir(path, &entries, is_shown, alphasort);
     CHECK_FILE(count >= 0, "cannot read %s: %s", path, strerror(errno));
     clattn_status status = CLATTN_OK;
@@ -198,10 +216,11 @@ static clattn_status check_ids(const manifest *list, const char *path) {
     qsort(sorted, (size_t)list->count, sizeof *sorted, compare_ids);
     for (int64_t i = 1; i < list->count && status == CLATTN_OK; i++)
         if (compare_ids(&sorted[i - 1], &sorted[i]) == 0)
-            status = CLA_FAIL(CLATTN_ERROR_FILE,
-                              "%s: %s and %s have the same id '%s'; give each entry its own key in a wav.scp, or "
-                              "its own \"id\" in JSON lines",
-                              path, sorted[i - 1].path, sorted[i].path, sorted[i].id);
+            status = CLA_FAIL(
+                CLATTN_ERROR_FILE,
+                "%s: %s and %s have the same id '%s'; give each entry its own key in a wav.scp, or "
+                "its own \"id\" in JSON lines",
+                path, sorted[i - 1].path, sorted[i].path, sorted[i].id);
     free(sorted);
     return status;
 }

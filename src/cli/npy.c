@@ -36,7 +36,8 @@ static clattn_status parse_header(const char *header, npy_array *array, npy_stor
     CHECK_FILE(*text++ == '(', "%s has no shape in its header", array->path);
     array->count = 1;
     for (text += strspn(text, " "); *text != ')'; text = end + strspn(end, "L, ")) {
-        CHECK_FILE(array->rank < NPY_MAX_RANK, "%s has more than %d axes", array->path, NPY_MAX_RANK);
+        CHECK_FILE(array->rank < NPY_MAX_RANK, "%s has more than %d axes", array->path,
+                   NPY_MAX_RANK);
         const int64_t size = array->shape[array->rank++] = strtoll(text, &end, 10);
         CHECK_FILE(end != text && size >= 0, "%s has a malformed shape in its header", array->path);
         array->count = cla_times(array->count, size);
@@ -67,7 +68,8 @@ static clattn_status put_in_order(npy_array *array, npy_storage storage) {
         for (int axis = array->rank - 1; axis >= 0 && storage.fortran; rest /= array->shape[axis--])
             stored = stored * array->shape[axis] + rest % array->shape[axis];
         for (int64_t b = 0; b < bytes; b++)
-            ordered[i * bytes + b] = array->data[stored * bytes + (storage.swapped ? bytes - 1 - b : b)];
+            ordered[i * bytes + b] =
+                array->data[stored * bytes + (storage.swapped ? bytes - 1 - b : b)];
     }
     free(array->data);
     array->data = ordered;
@@ -78,12 +80,14 @@ static clattn_status read_file(FILE *file, npy_array *array) {
     npy_storage storage;
     CHECK_FILE(cla_file_size(file) >= 0, "%s is not a regular file", array->path);
     CLA_TRY(read_header(file, array, &storage));
-    const int64_t bytes = cla_times(array->count, array->type.bytes), held = cla_file_size(file) - ftell(file);
-    CHECK_FILE(bytes <= held, "%s is cut short: the shape %s needs %" PRId64 " bytes, and it has %" PRId64,
+    const int64_t bytes = cla_times(array->count, array->type.bytes),
+                  held = cla_file_size(file) - ftell(file);
+    CHECK_FILE(bytes <= held,
+               "%s is cut short: the shape %s needs %" PRId64 " bytes, and it has %" PRId64,
                array->path, npy_describe(array->rank, array->shape).text, bytes, held);
     CLA_NEW(array->data, bytes);
-    CHECK_FILE(fread(array->data, 1, (size_t)bytes, file) == (size_t)bytes, "cannot read %s: %s", array->path,
-               strerror(errno));
+    CHECK_FILE(fread(array->data, 1, (size_t)bytes, file) == (size_t)bytes, "cannot read %s: %s",
+               array->path, strerror(errno));
     return storage.swapped || storage.fortran ? put_in_order(array, storage) : CLATTN_OK;
 }
 
@@ -99,7 +103,8 @@ clattn_status npy_read(const char *path, npy_array *array) {
 bool npy_has_magic(const char *path) {
     char start[MAGIC_BYTES];
     FILE *file = fopen(path, "rb");
-    const bool found = file && cla_file_size(file) > 0 && fread(start, sizeof start, 1, file) == 1 &&
+    const bool found = file && cla_file_size(file) > 0 &&
+                       fread(start, sizeof start, 1, file) == 1 &&
                        memcmp(start, MAGIC, sizeof start) == 0;
     if (file)
         fclose(file);
@@ -115,7 +120,8 @@ double npy_get(const npy_array *array, int64_t index) {
     } value = {0};
     memcpy(&value, array->data + index * bytes, (size_t)bytes);
     if (array->type.kind != 'f') {
-        const uint64_t sign = array->type.kind == 'i' ? value.bits & UINT64_C(1) << (8 * bytes - 1) : 0;
+        const uint64_t sign =
+            array->type.kind == 'i' ? value.bits & UINT64_C(1) << (8 * bytes - 1) : 0;
         return sign ? -(double)(2 * sign - value.bits) : (double)value.bits;
     }
     if (bytes == 2)
@@ -145,7 +151,8 @@ npy_shape_text npy_describe(int rank, const int64_t *shape) {
     npy_shape_text result = {"("};
     size_t used = 1;
     for (int i = 0; i < rank; i++)
-        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64, i ? ", " : "", shape[i]);
+        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64,
+                                 i ? ", " : "", shape[i]);
     snprintf(result.text + used, sizeof result.text - used, rank == 1 ? ",)" : ")");
     return result;
 }
@@ -153,17 +160,19 @@ npy_shape_text npy_describe(int rank, const int64_t *shape) {
 void npy_write_header(FILE *file, int float_bytes, int rank, const int64_t *shape) {
     const int length = WRITTEN_HEADER_BYTES - MAGIC_BYTES - 4;
     char header[2 * WRITTEN_HEADER_BYTES];
-    snprintf(header, sizeof header, "{'descr': '<f%d', 'fortran_order': False, 'shape': %s, }", float_bytes,
-             npy_describe(rank, shape).text);
+    snprintf(header, sizeof header, "{'descr': '<f%d', 'fortran_order': False, 'shape': %s, }",
+             float_bytes, npy_describe(rank, shape).text);
     fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, length, 0, length - 1, header);
 }
 
-void npy_write_values(FILE *file, int float_bytes, clattn_dtype dtype, const void *values, int64_t count) {
+void npy_write_values(FILE *file, int float_bytes, clattn_dtype dtype, const void *values,
+                      int64_t count) {
     for (int64_t first = 0; first < count; first += BATCH) {
         const size_t size = (size_t)cla_min(BATCH, count - first);
         float singles[BATCH];
         double doubles[BATCH];
-        cla_widen(dtype, (const char *)values + (size_t)first * cla_dtype_bytes(dtype), singles, size);
+        cla_widen(dtype, (const char *)values + (size_t)first * cla_dtype_bytes(dtype), singles,
+                  size);
         for (size_t i = 0; i < size && float_bytes == 8; i++)
             doubles[i] = singles[i];
         if (float_bytes == 2)

@@ -39,6 +39,7 @@ npy_shape_text npy_describe(int rank, const int64_t *shape);
 void npy_write_header(FILE *file, int float_bytes, int rank, const int64_t *shape);
 
 /* Writes elements of `dtype` as floats of 2, 4 or 8 bytes. */
-void npy_write_values(FILE *file, int float_bytes, clattn_dtype dtype, const void *values, int64_t count);
+void npy_write_values(FILE *file, int float_bytes, clattn_dtype dtype, const void *values,
+                      int64_t count);
 
 #endif

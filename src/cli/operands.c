@@ -14,8 +14,8 @@ void operands_release(operands *o) {
     clattn_context_destroy(o->context);
 }
 
-clattn_status operands_add(operands *o, clattn_dtype dtype, const int64_t shape[4], const void *data,
-                           const clattn_tensor **tensor) {
+clattn_status operands_add(operands *o, clattn_dtype dtype, const int64_t shape[4],
+                           const void *data, const clattn_tensor **tensor) {
     int64_t bytes = (int64_t)cla_dtype_bytes(dtype);
     clattn_buffer *buffer;
     for (int axis = 3; axis >= 0; axis--)
@@ -23,7 +23,8 @@ clattn_status operands_add(operands *o, clattn_dtype dtype, const int64_t shape[
     if (!shape[0] || !shape[1] || !shape[2] || !shape[3])
         data = NULL;
     CLA_TRY(clattn_buffer_create(o->context, (size_t)bytes, data, &buffer));
-    o->tensors[o->tensor_count] = clattn_tensor_dense(buffer, dtype, shape[0], shape[1], shape[2], shape[3]);
+    o->tensors[o->tensor_count] =
+        clattn_tensor_dense(buffer, dtype, shape[0], shape[1], shape[2], shape[3]);
     *tensor = &o->tensors[o->tensor_count++];
     return CLATTN_OK;
 }
@@ -35,8 +36,9 @@ clattn_status operands_upload(operands *o, npy_array *array, clattn_dtype dtype,
     int64_t shape[4] = {1, 1, 1, 1};
     for (int i = 0; i < array->rank; i++) {
         const int axis = most - array->rank + i;
-        CHECK_FILE(axis >= 0 || array->shape[i] == 1, "%s has the shape %s, but may have only %d axes",
-                   array->path, npy_describe(array->rank, array->shape).text, most);
+        CHECK_FILE(axis >= 0 || array->shape[i] == 1,
+                   "%s has the shape %s, but may have only %d axes", array->path,
+                   npy_describe(array->rank, array->shape).text, most);
         if (axis >= 0)
             shape[strchr(letters, axes[axis]) - letters] = array->shape[i];
     }
@@ -47,16 +49,18 @@ clattn_status operands_upload(operands *o, npy_array *array, clattn_dtype dtype,
     return CLATTN_OK;
 }
 
-clattn_status operands_upload_option(operands *o, option_id id, clattn_dtype dtype, const char *axes,
-                                     const clattn_tensor **tensor) {
+clattn_status operands_upload_option(operands *o, option_id id, clattn_dtype dtype,
+                                     const char *axes, const clattn_tensor **tensor) {
     npy_array array;
     if (!o->args->values[id])
         return CLATTN_OK;
     clattn_status status = npy_read(o->args->values[id], &array);
     for (int64_t i = 0; status == CLATTN_OK && dtype == CLATTN_BOOL && i < array.count; i++)
         if (!(npy_get(&array, i) >= 0))
-            status = CLA_FAIL(CLATTN_ERROR_FILE, "%s holds %g; a mask holds booleans, and --bias takes an additive one",
-                              array.path, npy_get(&array, i));
+            status =
+                CLA_FAIL(CLATTN_ERROR_FILE,
+                         "%s holds %g; a mask holds booleans, and --bias takes an additive one",
+                         array.path, npy_get(&array, i));
     if (status == CLATTN_OK)
         status = operands_upload(o, &array, dtype, axes, tensor);
     free(array.data);
@@ -91,7 +95,8 @@ clattn_status operands_run(const operands *o, clattn_status (*enqueue)(void *job
         seconds[i] = cla_seconds() - start;
     }
     if (status == CLATTN_OK && o->repeats)
-        progress_say("median %.3f ms of %d runs", 1e3 * cla_sorted_median(seconds + 1, (int)o->repeats), (int)o->repeats);
+        progress_say("median %.3f ms of %d runs",
+                     1e3 * cla_sorted_median(seconds + 1, (int)o->repeats), (int)o->repeats);
     free(seconds);
     return status;
 }

@@ -29,16 +29,17 @@ clattn_status operands_load_terms(operands *o);
 void operands_release(operands *o);
 
 /* A dense tensor that `o` owns. `data` may be NULL. */
-clattn_status operands_add(operands *o, clattn_dtype dtype, const int64_t shape[4], const void *data,
-                           const clattn_tensor **tensor);
+clattn_status operands_add(operands *o, clattn_dtype dtype, const int64_t shape[4],
+                           const void *data, const clattn_tensor **tensor);
 
-/* Uploads an array whose axes are the last of `axes`, some of the letters "bhtc". The rest are 1. */
+/* Uploads an array whose axes are the last of `axes`, some of the letters "bhtc". The rest are 1.
+ */
 clattn_status operands_upload(operands *o, npy_array *array, clattn_dtype dtype, const char *axes,
                               const clattn_tensor **tensor);
 
 /* Likewise from the file that an option names, if it is given. */
-clattn_status operands_upload_option(operands *o, option_id id, clattn_dtype dtype, const char *axes,
-                                     const clattn_tensor **tensor);
+clattn_status operands_upload_option(operands *o, option_id id, clattn_dtype dtype,
+                                     const char *axes, const clattn_tensor **tensor);
 
 /* Writes a dense tensor as a .npy file of this shape. */
 clattn_status write_tensor(FILE *file, const clattn_tensor *tensor, int float_bytes, int rank,

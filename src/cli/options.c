@@ -30,12 +30,14 @@ clattn_status parse_arguments(arguments *args, int argc, char **argv) {
     struct option known[OPTION_COUNT + 1] = {0};
     for (int id = 0, count = 0; id < OPTION_COUNT; id++)
         if (options[id].commands & args->command)
-            known[count++] = (struct option){options[id].name, options[id].value != NULL, NULL, FIRST_CODE + id};
+            known[count++] =
+                (struct option){options[id].name, options[id].value != NULL, NULL, FIRST_CODE + id};
     opterr = 0;
     for (int code; (code = getopt_long(argc, argv, ":ho:", known, NULL)) != -1;) {
         const int id = code == 'h' ? OPT_HELP : code == 'o' ? OPT_OUTPUT : code - FIRST_CODE;
         CHECK_USAGE(code != ':', "%s needs a value", argv[optind - 1]);
-        CHECK_USAGE(id >= 0 || optopt == 0 || optopt >= FIRST_CODE, "%s has no option -%c", argv[0], optopt);
+        CHECK_USAGE(id >= 0 || optopt == 0 || optopt >= FIRST_CODE, "%s has no option -%c", argv[0],
+                    optopt);
         /* An abbreviation would stop working when a later option shares it. */
         const char *typed = argv[optind - 1 - (id >= 0 && optarg == argv[optind - 1])];
         CHECK_USAGE(id >= 0 && options[id].commands & args->command &&
@@ -60,7 +62,8 @@ clattn_status option_integers(const arguments *args, option_id id, char separato
                         (*end ? *end == separator : *count + 1 >= fewest),
                     "--%s takes %s in whole numbers, not '%s'", options[id].name, options[id].value,
                     args->values[id]);
-        CHECK_USAGE(value >= least, "--%s has %" PRId64 "; the least is %" PRId64, options[id].name, value, least);
+        CHECK_USAGE(value >= least, "--%s has %" PRId64 "; the least is %" PRId64, options[id].name,
+                    value, least);
         values[(*count)++] = value;
     }
     return CLATTN_OK;
@@ -76,8 +79,9 @@ clattn_status option_real(const arguments *args, option_id id, double *value) {
     if (!text)
         return CLATTN_OK;
     *value = strtod(text, &end);
-    CHECK_USAGE(end != text && !*end && isfinite(*value), "--%s takes %s, not '%s'", options[id].name,
-                strchr(options[id].value, '|') ? options[id].value : "a number", text);
+    CHECK_USAGE(end != text && !*end && isfinite(*value), "--%s takes %s, not '%s'",
+                options[id].name, strchr(options[id].value, '|') ? options[id].value : "a number",
+                text);
     return CLATTN_OK;
 }
 

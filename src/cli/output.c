@@ -44,7 +44,8 @@ static FILE *open_locked(const char *path) {
         if (descriptor < 0)
             return NULL;
         flock(descriptor, LOCK_EX); /* Some cluster file systems have no locks. */
-        if (fstat(descriptor, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino) {
+        if (fstat(descriptor, &held) == 0 && stat(path, &named) == 0 &&
+            held.st_ino == named.st_ino) {
             FILE *file = ftruncate(descriptor, 0) == 0 ? fdopen(descriptor, "wb") : NULL;
             if (!file)
                 close(descriptor);
@@ -59,20 +60,24 @@ static clattn_status name_temporary(struct output *output) {
     const char *slash = strrchr(output->path, '/'), *name = slash ? slash + 1 : output->path;
     snprintf(folder, sizeof folder, "%.*s.", (int)(name - output->path), output->path);
     CHECK_FILE(realpath(folder, real), "cannot write %s: %s", output->path, strerror(errno));
-    CHECK_FILE(*name && snprintf(output->temporary, CLA_PATH_BYTES, "%s/.clattn-%016" PRIx64 ".part", real,
-                                 cla_hash(CLA_HASH_START, name, strlen(name))) < CLA_PATH_BYTES,
+    CHECK_FILE(*name &&
+                   snprintf(output->temporary, CLA_PATH_BYTES, "%s/.clattn-%016" PRIx64 ".part",
+                            real, cla_hash(CLA_HASH_START, name, strlen(name))) < CLA_PATH_BYTES,
                "cannot write '%s': that is no file's name", output->path);
     for (const struct output *other = outputs; other < output; other++)
-        CHECK_USAGE(strcmp(other->temporary, output->temporary) != 0, "two outputs are named %s", output->path);
+        CHECK_USAGE(strcmp(other->temporary, output->temporary) != 0, "two outputs are named %s",
+                    output->path);
     return CLATTN_OK;
 }
 
 clattn_status output_open(const char *path, FILE **file) {
     struct stat status;
     struct output *output = &outputs[output_count];
-    CHECK_FILE(output_count < MAX_OUTPUTS && strlen(path) < CLA_PATH_BYTES, "cannot write %.200s", path);
+    CHECK_FILE(output_count < MAX_OUTPUTS && strlen(path) < CLA_PATH_BYTES, "cannot write %.200s",
+               path);
     const bool exists = stat(path, &status) == 0, direct = exists && !S_ISREG(status.st_mode);
-    if (direct || !exists || !realpath(path, output->path)) /* A link keeps pointing at the result. */
+    if (direct || !exists ||
+        !realpath(path, output->path)) /* A link keeps pointing at the result. */
         snprintf(output->path, sizeof output->path, "%s", path);
     output->temporary[0] = '\0';
     if (!direct)
@@ -95,11 +100,12 @@ clattn_status output_check(FILE *file) {
 clattn_status outputs_commit(void) {
     for (struct output *o = outputs; o < outputs + output_count; o++) {
         CLA_TRY(output_check(o->file));
-        CHECK_FILE(!o->temporary[0] || fsync(fileno(o->file)) == 0, "cannot write %s: %s", o->path, strerror(errno));
+        CHECK_FILE(!o->temporary[0] || fsync(fileno(o->file)) == 0, "cannot write %s: %s", o->path,
+                   strerror(errno));
     }
     for (struct output *o = outputs; o < outputs + output_count; o++) {
-        CHECK_FILE(!o->temporary[0] || rename(o->temporary, o->path) == 0, "cannot write %s: %s", o->path,
-                   strerror(errno));
+        CHECK_FILE(!o->temporary[0] || rename(o->temporary, o->path) == 0, "cannot write %s: %s",
+                   o->path, strerror(errno));
         o->temporary[0] = '\0';
     }
     outputs_discard();

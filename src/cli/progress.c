@@ -43,7 +43,8 @@ void progress_show(double share, const char *format, ...) {
     share = fmin(share, 1);
     fputs("\r\033[K", stderr);
     if (share >= 0)
-        fprintf(stderr, "[%-*.*s] %3.0f%%  ", BAR_WIDTH, (int)(share * BAR_WIDTH), BAR, 100 * share);
+        fprintf(stderr, "[%-*.*s] %3.0f%%  ", BAR_WIDTH, (int)(share * BAR_WIDTH), BAR,
+                100 * share);
     va_list values;
     va_start(values, format);
     vfprintf(stderr, format, values);

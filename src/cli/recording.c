@@ -31,10 +31,12 @@ static clattn_status show_progress(run *r) {
     if (r->text.words && isatty(fileno(r->file)))
         return CLATTN_OK;
     if (job->recording_count > 1)
-        progress_show(((double)job->recordings_done + share) / (double)job->recording_count, "file %ld of %ld",
-                      (long)job->recordings_done + 1, (long)job->recording_count);
+        progress_show(((double)job->recordings_done + share) / (double)job->recording_count,
+                      "file %ld of %ld", (long)job->recordings_done + 1,
+                      (long)job->recording_count);
     else
-        progress_show(r->expected > 0 ? share : -1, "%ld:%02ld of audio", seconds / 60, seconds % 60);
+        progress_show(r->expected > 0 ? share : -1, "%ld:%02ld of audio", seconds / 60,
+                      seconds % 60);
     return CLATTN_OK;
 }
 
@@ -53,7 +55,8 @@ static clattn_status write_next(run *r, bool *more) {
     for (int64_t i = 0; i < count * r->info.width && r->job->pooled; i++)
         r->sums[i % r->info.width] += r->frames[i];
     if (!r->job->pooled)
-        npy_write_values(r->file, r->job->float_bytes, CLATTN_F32, r->frames, count * r->info.width);
+        npy_write_values(r->file, r->job->float_bytes, CLATTN_F32, r->frames,
+                         count * r->info.width);
     return output_check(r->file);
 }
 
@@ -70,10 +73,12 @@ static clattn_status take_block(run *r) {
 static clattn_status finish_array(run *r) {
     const int64_t shape[] = {r->info.frames_read, r->info.width};
     const bool pooled = r->job->pooled;
-    CHECK_FILE(fseek(r->file, 0, SEEK_SET) == 0, "cannot go back to write the array's shape: %s", strerror(errno));
+    CHECK_FILE(fseek(r->file, 0, SEEK_SET) == 0, "cannot go back to write the array's shape: %s",
+               strerror(errno));
     npy_write_header(r->file, r->job->float_bytes, 2 - pooled, shape + pooled);
     for (int64_t c = 0; c < shape[1] && pooled; c++)
-        npy_write_values(r->file, r->job->float_bytes, CLATTN_F32, &(float){(float)(r->sums[c] / (double)shape[0])}, 1);
+        npy_write_values(r->file, r->job->float_bytes, CLATTN_F32,
+                         &(float){(float)(r->sums[c] / (double)shape[0])}, 1);
     return CLATTN_OK;
 }
 

@@ -17,13 +17,16 @@ static clattn_status check_usage(const arguments *args) {
     CLA_TRY(option_needs(args, OPT_OUT_DIR, OPT_MANIFEST));
     CLA_TRY(option_needs(args, OPT_SHARD, OPT_MANIFEST));
     CLA_TRY(option_needs(args, OPT_UNDIRECTED, OPT_GRAPH));
-    CHECK_USAGE(args->file_count == !given[OPT_MANIFEST], "give one audio file, or --manifest and --out-dir");
+    CHECK_USAGE(args->file_count == !given[OPT_MANIFEST],
+                "give one audio file, or --manifest and --out-dir");
     CHECK_USAGE(!given[OPT_MANIFEST] || (!given[OPT_OUTPUT] && !given[OPT_GRAPH]),
                 "-o and --graph are for one recording, not for --manifest");
     CHECK_USAGE(given[OPT_MODEL] || args->command == FEATURES, "--model DIR is needed");
-    CHECK_USAGE(given[OPT_OUTPUT] || given[OPT_MANIFEST] || args->command == TRANSCRIBE, "-o OUT.npy is needed");
+    CHECK_USAGE(given[OPT_OUTPUT] || given[OPT_MANIFEST] || args->command == TRANSCRIBE,
+                "-o OUT.npy is needed");
     CHECK_USAGE(!given[OPT_CONTEXT] || !given[OPT_DELAY], "give --context or --delay, not both");
-    CHECK_USAGE(!given[OPT_LAYER] || !given[OPT_LOG_PROBS], "give --layer or --log-probs, not both");
+    CHECK_USAGE(!given[OPT_LAYER] || !given[OPT_LOG_PROBS],
+                "give --layer or --log-probs, not both");
     return CLATTN_OK;
 }
 
@@ -33,19 +36,25 @@ static clattn_status parse_context(const arguments *args, clattn_encoder_desc *d
         desc->flags |= CLATTN_ENCODER_FULL_CONTEXT;
         return CLATTN_OK;
     }
-    if (!context && args->command == TRANSCRIBE && reads_standard_input(args) && !args->values[OPT_GRAPH])
+    if (!context && args->command == TRANSCRIBE && reads_standard_input(args) &&
+        !args->values[OPT_GRAPH])
         desc->delay_seconds = DEFAULT_DELAY_SECONDS;
     CLA_TRY(option_real(args, OPT_CONTEXT, &desc->context_seconds));
     CLA_TRY(option_real(args, OPT_DELAY, &desc->delay_seconds));
-    CHECK_USAGE((!context || desc->context_seconds > 0) && (!args->values[OPT_DELAY] || desc->delay_seconds > 0),
+    CHECK_USAGE((!context || desc->context_seconds > 0) &&
+                    (!args->values[OPT_DELAY] || desc->delay_seconds > 0),
                 "--context and --delay take a positive number of seconds");
     return CLATTN_OK;
 }
 
 static clattn_status parse(speech_job *job) {
     const arguments *args = job->args;
-    const char *extension = args->values[OPT_OUTPUT] ? strrchr(args->values[OPT_OUTPUT], '.') : NULL;
-    int format = !extension ? TXT : !strcasecmp(extension, ".json") ? JSON : !strcasecmp(extension, ".srt") ? SRT : TXT;
+    const char *extension =
+        args->values[OPT_OUTPUT] ? strrchr(args->values[OPT_OUTPUT], '.') : NULL;
+    int format = !extension                        ? TXT
+                 : !strcasecmp(extension, ".json") ? JSON
+                 : !strcasecmp(extension, ".srt")  ? SRT
+                                                   : TXT;
     int kaldi = 0, halves = 0, pool = -1;
     CLA_TRY(check_usage(args));
     CLA_TRY(option_choice(args, OPT_FORMAT, TRANSCRIPT_FORMATS, &format));
@@ -59,11 +68,11 @@ static clattn_status parse(speech_job *job) {
     job->float_bytes = halves ? 2 : 4;
     job->pooled = pool >= 0;
     job->desc.flags = args->values[OPT_LAYER] ? CLATTN_ENCODER_LAYER : 0;
-    job->desc.output = args->command == TRANSCRIBE    ? CLATTN_OUTPUT_WORDS
-                       : args->values[OPT_LOG_PROBS]  ? CLATTN_OUTPUT_LOG_PROBS
-                       : args->command == ENCODE      ? CLATTN_OUTPUT_HIDDEN
-                       : kaldi                        ? CLATTN_OUTPUT_KALDI_MELS
-                                                      : CLATTN_OUTPUT_WHISPER_MELS;
+    job->desc.output = args->command == TRANSCRIBE   ? CLATTN_OUTPUT_WORDS
+                       : args->values[OPT_LOG_PROBS] ? CLATTN_OUTPUT_LOG_PROBS
+                       : args->command == ENCODE     ? CLATTN_OUTPUT_HIDDEN
+                       : kaldi                       ? CLATTN_OUTPUT_KALDI_MELS
+                                                     : CLATTN_OUTPUT_WHISPER_MELS;
     return parse_context(args, &job->desc);
 }
 
@@ -96,7 +105,8 @@ static clattn_status run(speech_job *job, recording *single) {
     CLA_TRY(feeder_start(single, 1, job->channel, &job->feeder));
     const clattn_status status = speech_process(job, args->values[OPT_OUTPUT], &bad_input);
     if (bad_input)
-        cla_set_error("%s: %s", single->path ? single->path : "standard input", clattn_last_error());
+        cla_set_error("%s: %s", single->path ? single->path : "standard input",
+                      clattn_last_error());
     return status;
 }
 

@@ -23,8 +23,8 @@ typedef struct speech_job {
 /* Opens the device and the model, and checks the options against them. */
 clattn_status speech_prepare(speech_job *job);
 
-/* Takes the feeder's next recording, all of it unless that is live, and writes its result to `path`,
- * or to standard output. `bad_input` tells whether a failure was the recording's own. */
+/* Takes the feeder's next recording, all of it unless that is live, and writes its result to
+ * `path`, or to standard output. `bad_input` tells whether a failure was the recording's own. */
 clattn_status speech_process(speech_job *job, const char *path, bool *bad_input);
 
 clattn_status speech_run_corpus(speech_job *job);

@@ -15,8 +15,9 @@
 #define DIGEST_BYTES 33
 
 static int shapes_results(const struct dirent *entry) {
-    static const char *const patterns[] = {"model*.safetensors", "config.json", "*processor_config.json",
-                                           "vocab.json", "tokenizer_config.json"};
+    static const char *const patterns[] = {"model*.safetensors", "config.json",
+                                           "*processor_config.json", "vocab.json",
+                                           "tokenizer_config.json"};
     for (size_t i = 0; i < CLA_COUNT(patterns); i++)
         if (fnmatch(patterns[i], entry->d_name, 0) == 0)
             return 1;
@@ -45,7 +46,8 @@ static clattn_status hash_model(const char *folder, char digest[DIGEST_BYTES]) {
     av_hash_init(hash);
     const int count = scandir(folder, &entries, shapes_results, alphasort);
     clattn_status status =
-        count >= 0 ? CLATTN_OK : CLA_FAIL(CLATTN_ERROR_FILE, "cannot read %s: %s", folder, strerror(errno));
+        count >= 0 ? CLATTN_OK
+                   : CLA_FAIL(CLATTN_ERROR_FILE, "cannot read %s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
         if (status == CLATTN_OK)
             status = hash_file(hash, folder, entries[i]->d_name);
@@ -59,16 +61,20 @@ static clattn_status hash_model(const char *folder, char digest[DIGEST_BYTES]) {
 }
 
 static json_t *describe(const speech_job *job, const char *model) {
-    static const char *const outputs[] = {"hidden", "log-probs", "words", "whisper-mels", "kaldi-mels"};
+    static const char *const outputs[] = {"hidden", "log-probs", "words", "whisper-mels",
+                                          "kaldi-mels"};
     static const char *const formats[] = {"txt", "json", "srt"};
     const clattn_encoder_desc *d = &job->desc;
-    const char *format = d->output == CLATTN_OUTPUT_WORDS ? formats[job->format] : job->float_bytes == 2 ? "f16" : "f32";
-    return json_pack("{s:i,s:s,s:s,s:s,s:f,s:f,s:I,s:I,s:I,s:b}", "version", STAMP_VERSION, "output", outputs[d->output],
-                     "format", format, "model", model, "context",
-                     d->flags & CLATTN_ENCODER_FULL_CONTEXT ? -1.0 : d->context_seconds, "delay", d->delay_seconds, "layer",
+    const char *format = d->output == CLATTN_OUTPUT_WORDS ? formats[job->format]
+                         : job->float_bytes == 2          ? "f16"
+                                                          : "f32";
+    return json_pack("{s:i,s:s,s:s,s:s,s:f,s:f,s:I,s:I,s:I,s:b}", "version", STAMP_VERSION,
+                     "output", outputs[d->output], "format", format, "model", model, "context",
+                     d->flags & CLATTN_ENCODER_FULL_CONTEXT ? -1.0 : d->context_seconds, "delay",
+                     d->delay_seconds, "layer",
                      (json_int_t)(d->flags & CLATTN_ENCODER_LAYER ? d->layer : -1), "mels",
-                     (json_int_t)(d->mel_count || d->model ? d->mel_count : 80), "channel", (json_int_t)job->channel,
-                     "pool", job->pooled);
+                     (json_int_t)(d->mel_count || d->model ? d->mel_count : 80), "channel",
+                     (json_int_t)job->channel, "pool", job->pooled);
 }
 
 static clattn_status compare(const char *folder, json_t *ours) {
@@ -76,14 +82,15 @@ static clattn_status compare(const char *folder, json_t *ours) {
     const char *key, *differing = NULL;
     json_t *value;
     const clattn_status status = cla_config_open(&theirs, folder, STAMP_NAME, true);
-    json_object_foreach(ours, key, value) {
+    json_object_foreach (ours, key, value) {
         if (!differing && !json_equal(value, json_object_get(theirs.root, key)))
             differing = key;
     }
     json_decref(theirs.root);
     CLA_TRY(status);
     CHECK_FILE(!differing,
-               "%s holds results made with another %s (see %s); repeat that run's model and options, or choose "
+               "%s holds results made with another %s (see %s); repeat that run's model and "
+               "options, or choose "
                "another --out-dir",
                folder, differing, theirs.path);
     return CLATTN_OK;
@@ -101,7 +108,8 @@ static clattn_status settle(const char *folder, const char *existing, json_t *ou
         return compare(folder, ours);
     }
     CHECK_FILE(!existing,
-               "%s has a result for '%s', but no %s that says how it was made; remove it, or choose another --out-dir",
+               "%s has a result for '%s', but no %s that says how it was made; remove it, or "
+               "choose another --out-dir",
                folder, existing, STAMP_NAME);
     json_dumpf(ours, file, JSON_INDENT(2));
     fputc('\n', file);

@@ -14,16 +14,17 @@ static clattn_status parse_mask(const arguments *args, clattn_mask *mask) {
     CLA_TRY(option_integers(args, OPT_GRID, 'x', 1, 2, grid, &(int){2}));
     const bool chunked = args->values[OPT_CHUNK];
     CHECK_USAGE(!chunked || chunk[0] > 0, "--chunk needs a size of at least 1");
-    *mask = (clattn_mask){.struct_size = sizeof *mask,
-                          .flags = (args->values[OPT_CAUSAL] ? CLATTN_MASK_CAUSAL : 0) |
-                                   (sides ? CLATTN_MASK_WINDOW : 0) | (chunked ? CLATTN_MASK_CHUNK : 0) |
-                                   (grid[0] ? CLATTN_MASK_GRID : 0),
-                          .window_left = window[0],
-                          .window_right = window[sides == 2],
-                          .chunk_size = chunk[0],
-                          .chunk_left = chunked ? chunk[1] : 0,
-                          .grid_height = grid[0],
-                          .grid_width = grid[1]};
+    *mask =
+        (clattn_mask){.struct_size = sizeof *mask,
+                      .flags = (args->values[OPT_CAUSAL] ? CLATTN_MASK_CAUSAL : 0) |
+                               (sides ? CLATTN_MASK_WINDOW : 0) |
+                               (chunked ? CLATTN_MASK_CHUNK : 0) | (grid[0] ? CLATTN_MASK_GRID : 0),
+                      .window_left = window[0],
+                      .window_right = window[sides == 2],
+                      .chunk_size = chunk[0],
+                      .chunk_left = chunked ? chunk[1] : 0,
+                      .grid_height = grid[0],
+                      .grid_width = grid[1]};
     CLA_TRY(option_integer(args, OPT_RADIUS, 0, &mask->grid_radius));
     return option_integer(args, OPT_GLOBAL, 0, &mask->global_count);
 }
@@ -36,14 +37,16 @@ static clattn_status parse_score(const arguments *args, clattn_score *score) {
     CLA_TRY(option_real(args, OPT_NEGATIVE_SLOPE, &slope));
     CLA_TRY(option_choice(args, OPT_SCORE, "dot|additive|gatv2", &kind));
     CHECK_USAGE(cap >= 0, "--softcap must not be negative");
-    CHECK_USAGE(!kind == !args->values[OPT_SCORE_VECTOR], "--score-vector goes with --score additive or gatv2");
-    *score = (clattn_score){.struct_size = sizeof *score,
-                            .flags = (args->values[OPT_SCALE] ? CLATTN_SCORE_SCALE : 0) |
-                                     (args->values[OPT_NEGATIVE_SLOPE] ? CLATTN_SCORE_NEGATIVE_SLOPE : 0),
-                            .kind = (clattn_score_kind)kind,
-                            .scale = (float)scale,
-                            .soft_cap = (float)cap,
-                            .negative_slope = (float)slope};
+    CHECK_USAGE(!kind == !args->values[OPT_SCORE_VECTOR],
+                "--score-vector goes with --score additive or gatv2");
+    *score = (clattn_score){
+        .struct_size = sizeof *score,
+        .flags = (args->values[OPT_SCALE] ? CLATTN_SCORE_SCALE : 0) |
+                 (args->values[OPT_NEGATIVE_SLOPE] ? CLATTN_SCORE_NEGATIVE_SLOPE : 0),
+        .kind = (clattn_score_kind)kind,
+        .scale = (float)scale,
+        .soft_cap = (float)cap,
+        .negative_slope = (float)slope};
     return CLATTN_OK;
 }
 
@@ -62,10 +65,13 @@ clattn_status operands_parse(operands *o) {
     for (size_t i = 0; i < CLA_COUNT(needs); i++)
         CLA_TRY(option_needs(args, needs[i][0], needs[i][1]));
     CHECK_USAGE(args->values[OPT_OUTPUT], "-o OUT.npy is needed");
-    CHECK_USAGE(!args->values[OPT_ALIBI] || !args->values[OPT_SLOPES], "give --alibi or --slopes, not both");
+    CHECK_USAGE(!args->values[OPT_ALIBI] || !args->values[OPT_SLOPES],
+                "give --alibi or --slopes, not both");
     o->terms.struct_size = sizeof o->terms;
-    o->desc = (clattn_attention_desc){
-        .struct_size = sizeof o->desc, .mask = &o->mask, .score = &o->score, .kernel = args->values[OPT_KERNEL]};
+    o->desc = (clattn_attention_desc){.struct_size = sizeof o->desc,
+                                      .mask = &o->mask,
+                                      .score = &o->score,
+                                      .kernel = args->values[OPT_KERNEL]};
     CLA_TRY(option_integer(args, OPT_REPEAT, 1, &o->repeats));
     CLA_TRY(option_integer(args, OPT_QUERY_OFFSET, INT64_MIN, &o->terms.query_offset));
     CLA_TRY(option_integer(args, OPT_DISTANCE_ORIGIN, INT64_MIN, &o->terms.distance_origin));
@@ -74,20 +80,23 @@ clattn_status operands_parse(operands *o) {
 }
 
 /* The device only clamps lengths and starts, so they are checked here. */
-static clattn_status check_list(const operands *o, option_id id, const int64_t *values, int count, int64_t rows) {
+static clattn_status check_list(const operands *o, option_id id, const int64_t *values, int count,
+                                int64_t rows) {
     const bool starts = id != OPT_KV_LENGTHS;
-    CLA_REQUIRE(starts || count == o->desc.batch, "--kv-lengths has %d values, but the batch has %" PRId64 " items",
-                count, o->desc.batch);
+    CLA_REQUIRE(starts || count == o->desc.batch,
+                "--kv-lengths has %d values, but the batch has %" PRId64 " items", count,
+                o->desc.batch);
     for (int i = 0; i < count; i++)
         CLA_REQUIRE(values[i] <= rows && (!starts || i == 0 || values[i] >= values[i - 1]),
                     "--%s has %" PRId64 "; its values %s %" PRId64, option_name(id), values[i],
                     starts ? "must ascend to" : "may be up to the number of keys,", rows);
-    CLA_REQUIRE(!starts || (values[0] == 0 && values[count - 1] == rows), "--%s must run from 0 to %" PRId64,
-                option_name(id), rows);
+    CLA_REQUIRE(!starts || (values[0] == 0 && values[count - 1] == rows),
+                "--%s must run from 0 to %" PRId64, option_name(id), rows);
     return CLATTN_OK;
 }
 
-static clattn_status load_list(operands *o, option_id id, int64_t rows, const clattn_tensor **tensor) {
+static clattn_status load_list(operands *o, option_id id, int64_t rows,
+                               const clattn_tensor **tensor) {
     if (!o->args->values[id])
         return CLATTN_OK;
     int count = (int)strlen(o->args->values[id]) + 1;
@@ -97,7 +106,8 @@ static clattn_status load_list(operands *o, option_id id, int64_t rows, const cl
     if (status == CLATTN_OK)
         status = check_list(o, id, values, count, rows);
     for (int i = 0; i < count; i++)
-        memcpy((char *)values + i * sizeof(int32_t), &(int32_t){(int32_t)values[i]}, sizeof(int32_t));
+        memcpy((char *)values + i * sizeof(int32_t), &(int32_t){(int32_t)values[i]},
+               sizeof(int32_t));
     if (status == CLATTN_OK)
         status = operands_add(o, CLATTN_I32, (int64_t[]){count, 1, 1, 1}, values, tensor);
     free(values);
@@ -113,7 +123,8 @@ static clattn_status load_alibi(operands *o) {
     CLA_NEW(slopes, heads);
     for (int h = 0; h < heads; h++)
         slopes[h] = (float)exp2(-8 * (h < power ? h + 1 : h - power + 0.5) / power);
-    const clattn_status status = operands_add(o, CLATTN_F32, (int64_t[]){1, heads, 1, 1}, slopes, &o->terms.slopes);
+    const clattn_status status =
+        operands_add(o, CLATTN_F32, (int64_t[]){1, heads, 1, 1}, slopes, &o->terms.slopes);
     free(slopes);
     return status;
 }
@@ -122,8 +133,8 @@ static clattn_status load_graph(operands *o) {
     edge_list edges = {0};
     clattn_status status = edges_load(&edges, o->args, o->desc.query_count, o->desc.key_count);
     if (status == CLATTN_OK)
-        status = clattn_graph_create_edges(o->context, o->desc.query_count, o->desc.key_count, edges.count,
-                                           edges.sources, edges.targets, &o->graph);
+        status = clattn_graph_create_edges(o->context, o->desc.query_count, o->desc.key_count,
+                                           edges.count, edges.sources, edges.targets, &o->graph);
     o->mask.graph = o->graph;
     o->edge_count = edges.count;
     edges_free(&edges);
@@ -139,20 +150,23 @@ clattn_status operands_load_terms(operands *o) {
         CLA_TRY(load_alibi(o));
     CLA_TRY(load_list(o, OPT_KV_LENGTHS, o->desc.key_count, &t->key_lengths));
     CLA_TRY(load_list(o, OPT_QUERY_STARTS, o->desc.query_count, &t->query_starts));
-    CLA_TRY(load_list(o, given[OPT_KEY_STARTS] ? OPT_KEY_STARTS : OPT_QUERY_STARTS, o->desc.key_count, &t->key_starts));
+    CLA_TRY(load_list(o, given[OPT_KEY_STARTS] ? OPT_KEY_STARTS : OPT_QUERY_STARTS,
+                      o->desc.key_count, &t->key_starts));
     CLA_TRY(operands_upload_option(o, OPT_BIAS, CLATTN_F32, "bhtc", &t->bias));
     CLA_TRY(operands_upload_option(o, OPT_MASK, CLATTN_BOOL, "bhtc", &t->visible));
     CLA_TRY(operands_upload_option(o, OPT_SLOPES, CLATTN_F32, "bh", &t->slopes));
     CLA_TRY(operands_upload_option(o, OPT_DISTANCE_BIAS, CLATTN_F32, "ht", &t->distance_bias));
     CLA_TRY(operands_upload_option(o, OPT_DISTANCE_KEYS, CLATTN_F32, "htc", &t->distance_keys));
-    CLA_TRY(operands_upload_option(o, OPT_DISTANCE_QUERY, o->desc.dtype, "bhtc", &t->distance_query));
+    CLA_TRY(
+        operands_upload_option(o, OPT_DISTANCE_QUERY, o->desc.dtype, "bhtc", &t->distance_query));
     CLA_TRY(operands_upload_option(o, OPT_SCORE_VECTOR, CLATTN_F32, "hc", &t->score_vector));
     CLA_TRY(operands_upload_option(o, OPT_EDGE_BIAS, CLATTN_F32, "bht", &t->edge_bias));
     const clattn_tensor *table = t->distance_bias ? t->distance_bias : t->distance_keys;
     if (table && !given[OPT_DISTANCE_ORIGIN])
         t->distance_origin = table->shape[2] / 2;
     o->desc.uses |= (t->bias ? CLATTN_USE_BIAS : 0) | (t->visible ? CLATTN_USE_VISIBLE : 0) |
-                    (t->slopes ? CLATTN_USE_SLOPES : 0) | (t->distance_bias ? CLATTN_USE_DISTANCE_BIAS : 0) |
+                    (t->slopes ? CLATTN_USE_SLOPES : 0) |
+                    (t->distance_bias ? CLATTN_USE_DISTANCE_BIAS : 0) |
                     (t->distance_keys ? CLATTN_USE_DISTANCE_KEYS : 0);
     return CLATTN_OK;
 }

@@ -42,7 +42,8 @@ static clattn_status read_lines(text_file *file, FILE *stream, char *buffer,
     return CLATTN_OK;
 }
 
-clattn_status text_read(const char *path, clattn_status (*take)(text_file *file, char *line), void *user) {
+clattn_status text_read(const char *path, clattn_status (*take)(text_file *file, char *line),
+                        void *user) {
     static char buffer[MAX_LINE_BYTES + 1];
     text_file file = {.path = path, .user = user};
     FILE *stream = fopen(path, "rb");

@@ -12,7 +12,8 @@
 #define CUE_SECONDS 6
 #define PAUSE_SECONDS 0.8
 
-#define CHECK_MEMORY(condition) CLA_CHECK(condition, CLATTN_ERROR_MEMORY, "out of memory for the transcript")
+#define CHECK_MEMORY(condition)                                                                    \
+    CLA_CHECK(condition, CLATTN_ERROR_MEMORY, "out of memory for the transcript")
 
 void transcript_release(transcript *t) {
     if (t->held)
@@ -40,13 +41,15 @@ static clattn_status add_json(transcript *t, const clattn_word *word) {
     CLA_TRY(start_holding(t));
     fprintf(t->held, "%s%s", t->words ? " " : "", word->text);
     fputs(t->words ? ",\n  " : "{\"words\": [\n  ", t->file);
-    return write_json(t->file, json_pack("{s:s,s:f,s:f,s:f}", "word", word->text, "start", word->start, "end", word->end,
-                                         "confidence", round(fmax(word->confidence, 0) * 1e4) / 1e4));
+    return write_json(t->file, json_pack("{s:s,s:f,s:f,s:f}", "word", word->text, "start",
+                                         word->start, "end", word->end, "confidence",
+                                         round(fmax(word->confidence, 0) * 1e4) / 1e4));
 }
 
 static void write_time(FILE *file, double seconds, const char *after) {
     const long ms = lround(seconds * 1000);
-    fprintf(file, "%02ld:%02ld:%02ld,%03ld%s", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, ms % 1000, after);
+    fprintf(file, "%02ld:%02ld:%02ld,%03ld%s", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60,
+            ms % 1000, after);
 }
 
 static clattn_status end_cue(transcript *t) {

@@ -16,24 +16,33 @@ typedef struct part {
     cla_tensor weight, bias;
 } part;
 
-static clattn_status bind_parts(const clattn_layer *layer, const clattn_layer_weights *given, cla_role role,
-                                part parts[PROJECTIONS]) {
+static clattn_status bind_parts(const clattn_layer *layer, const clattn_layer_weights *given,
+                                cla_role role, part parts[PROJECTIONS]) {
     const cla_projections *w = &layer->weights;
-    const int64_t counts[] = {w->heads * w->key_dim, w->key_heads * w->key_dim, w->key_heads * w->value_dim, w->out.outputs};
+    const int64_t counts[] = {w->heads * w->key_dim, w->key_heads * w->key_dim,
+                              w->key_heads * w->value_dim, w->out.outputs};
     const clattn_context *context = layer->plan->spec.context;
     const bool in_out = layer->flags & CLATTN_LAYER_IN_OUT;
     clattn_layer_weights tensors;
     CLA_TRY(cla_read_struct(&tensors, sizeof tensors, given, "the layer's weights"));
-    CLA_REQUIRE(w->out.weight || !(tensors.weight[OUTPUT] || tensors.bias[OUTPUT]), "the layer has no output projection");
+    CLA_REQUIRE(w->out.weight || !(tensors.weight[OUTPUT] || tensors.bias[OUTPUT]),
+                "the layer has no output projection");
     for (int64_t i = 0, first = 0; i < PROJECTIONS; first += counts[i++]) {
         part *p = &parts[i];
-        *p = (part){.linear = i == OUTPUT ? &w->out : &w->in, .first = i == OUTPUT ? 0 : first, .count = counts[i]};
+        *p = (part){.linear = i == OUTPUT ? &w->out : &w->in,
+                    .first = i == OUTPUT ? 0 : first,
+                    .count = counts[i]};
         const int64_t inputs = p->linear->inputs;
-        const cla_rule weight = {"a weight", role, CLATTN_F32, {1, 1, in_out ? inputs : p->count, in_out ? p->count : inputs}};
+        const cla_rule weight = {"a weight",
+                                 role,
+                                 CLATTN_F32,
+                                 {1, 1, in_out ? inputs : p->count, in_out ? p->count : inputs}};
         if (tensors.weight[i])
             CLA_TRY(cla_tensor_check(context, tensors.weight[i], weight, &p->weight));
         if (tensors.bias[i])
-            CLA_TRY(cla_tensor_check(context, tensors.bias[i], (cla_rule){"a bias", role, CLATTN_F32, {1, 1, 1, p->count}}, &p->bias));
+            CLA_TRY(cla_tensor_check(context, tensors.bias[i],
+                                     (cla_rule){"a bias", role, CLATTN_F32, {1, 1, 1, p->count}},
+                                     &p->bias));
     }
     return CLATTN_OK;
 }
@@ -54,21 +63,25 @@ clattn_status clattn_layer_set_weights(clattn_layer *layer, const clattn_layer_w
     CLA_TRY(bind_parts(layer, weights, CLA_INPUT, parts));
     for (const part *p = parts; p < parts + PROJECTIONS; p++) {
         if (p->weight.buffer)
-            CLA_TRY(cla_copy(&layer->copy, &p->weight, p->linear->weight, weight_view(layer, p, NULL).view));
+            CLA_TRY(cla_copy(&layer->copy, &p->weight, p->linear->weight,
+                             weight_view(layer, p, NULL).view));
         if (p->bias.buffer)
-            CLA_TRY(cla_copy(&layer->copy, &p->bias, p->linear->bias, (View){.start = p->first, .channel = 1}));
+            CLA_TRY(cla_copy(&layer->copy, &p->bias, p->linear->bias,
+                             (View){.start = p->first, .channel = 1}));
     }
     return CLATTN_OK;
 }
 
 /* For y = x W + b with the gradient dy in rows `d_y`: dW = x' dy, db = the sum of dy's rows. */
-static clattn_status sum_weights(clattn_layer *layer, const part *parts, int count, int x, int d_y) {
+static clattn_status sum_weights(clattn_layer *layer, const part *parts, int count, int x,
+                                 int d_y) {
     const cla_linear *linear = parts->linear;
     const int64_t rows = layer->batch * layer->time;
     clattn_buffer *spare = layer->rows[CLA_ROWS_SPARE];
-    CLA_TRY(cla_gemm((cla_product){cla_matrix_of(layer->rows[x], linear->inputs), cla_matrix_of(layer->rows[d_y], linear->outputs),
-                                   cla_matrix_of(spare, linear->outputs), linear->inputs, linear->outputs, rows,
-                                   .a_transposed = true},
+    CLA_TRY(cla_gemm((cla_product){cla_matrix_of(layer->rows[x], linear->inputs),
+                                   cla_matrix_of(layer->rows[d_y], linear->outputs),
+                                   cla_matrix_of(spare, linear->outputs), linear->inputs,
+                                   linear->outputs, rows, .a_transposed = true},
                      &layer->toolkit.workspace));
     for (const part *p = parts; p < parts + count; p++) {
         const cla_tensor gradient = weight_view(layer, p, spare);
@@ -76,7 +89,8 @@ static clattn_status sum_weights(clattn_layer *layer, const part *parts, int cou
             CLA_TRY(cla_copy(&layer->copy, &gradient, p->weight.buffer, p->weight.view));
     }
     const cla_tensor all = {.buffer = layer->rows[d_y], .shape = {1, 1, rows, linear->outputs}};
-    CLA_TRY(cla_layer_sum_rows(layer, &all, &(cla_tensor){0}, false, &(cla_tensor){.buffer = spare, .view = {.channel = 1}}));
+    CLA_TRY(cla_layer_sum_rows(layer, &all, &(cla_tensor){0}, false,
+                               &(cla_tensor){.buffer = spare, .view = {.channel = 1}}));
     for (const part *p = parts; p < parts + count; p++) {
         const cla_tensor sums = {spare, {.start = p->first, .channel = 1}, {1, 1, 1, p->count}};
         if (p->bias.buffer)
@@ -86,20 +100,26 @@ static clattn_status sum_weights(clattn_layer *layer, const part *parts, int cou
 }
 
 /* dx = dy W' */
-static clattn_status through_linear(clattn_layer *layer, const cla_linear *linear, int d_y, int d_x) {
-    return cla_gemm((cla_product){cla_matrix_of(layer->rows[d_y], linear->outputs), cla_matrix_of(linear->weight, linear->outputs),
-                                  cla_matrix_of(layer->rows[d_x], linear->inputs), layer->batch * layer->time, linear->inputs,
-                                  linear->outputs, .b_transposed = true},
+static clattn_status through_linear(clattn_layer *layer, const cla_linear *linear, int d_y,
+                                    int d_x) {
+    return cla_gemm((cla_product){cla_matrix_of(layer->rows[d_y], linear->outputs),
+                                  cla_matrix_of(linear->weight, linear->outputs),
+                                  cla_matrix_of(layer->rows[d_x], linear->inputs),
+                                  layer->batch * layer->time, linear->inputs, linear->outputs,
+                                  .b_transposed = true},
                     &layer->toolkit.workspace);
 }
 
-static clattn_status through_output(clattn_layer *layer, const cla_tensor *d_y, const cla_tensor *lengths, const part *out) {
+static clattn_status through_output(clattn_layer *layer, const cla_tensor *d_y,
+                                    const cla_tensor *lengths, const part *out) {
     const int which = layer->weights.out.weight ? CLA_ROWS_OUTPUT : CLA_ROWS_ATTENDED_GRADIENT;
     const cla_tensor rows = cla_layer_rows(layer, which, layer->output_width);
     CLA_TRY(layer->flags & CLATTN_LAYER_MEAN_POOL
-                ? CLA_LAUNCH(&layer->kernels[CLA_SPREAD_MEAN], layer->batch * layer->time, 0, CLA_BUFFER(rows.buffer),
-                             CLA_INT(layer->time), CLA_INT(layer->output_width), CLA_BUFFER(lengths->buffer),
-                             CLA_LONG(lengths->view.start), CLA_BUFFER(d_y->buffer), CLA_VALUE(d_y->view))
+                ? CLA_LAUNCH(&layer->kernels[CLA_SPREAD_MEAN], layer->batch * layer->time, 0,
+                             CLA_BUFFER(rows.buffer), CLA_INT(layer->time),
+                             CLA_INT(layer->output_width), CLA_BUFFER(lengths->buffer),
+                             CLA_LONG(lengths->view.start), CLA_BUFFER(d_y->buffer),
+                             CLA_VALUE(d_y->view))
                 : cla_copy(&layer->copy, d_y, rows.buffer, rows.view));
     if (!layer->weights.out.weight)
         return CLATTN_OK;
@@ -107,12 +127,14 @@ static clattn_status through_output(clattn_layer *layer, const cla_tensor *d_y, 
     return through_linear(layer, out->linear, CLA_ROWS_OUTPUT, CLA_ROWS_ATTENDED_GRADIENT);
 }
 
-static clattn_status through_attention(clattn_layer *layer, const cla_layer_call *call, const clattn_gradients *of_terms) {
+static clattn_status through_attention(clattn_layer *layer, const cla_layer_call *call,
+                                       const clattn_gradients *of_terms) {
     clattn_tensor d_parts[3], d_attended = call->attended;
     clattn_gradients gradients;
     CLA_TRY(cla_read_struct(&gradients, sizeof gradients, of_terms, "the gradients of the terms"));
     d_attended.buffer = layer->rows[CLA_ROWS_ATTENDED_GRADIENT];
-    cla_projections_split(&layer->weights, layer->rows[CLA_ROWS_PACKED_GRADIENT], layer->batch, layer->time, d_parts);
+    cla_projections_split(&layer->weights, layer->rows[CLA_ROWS_PACKED_GRADIENT], layer->batch,
+                          layer->time, d_parts);
     gradients.output = &d_attended;
     gradients.query = &d_parts[0];
     gradients.key = &d_parts[1];
@@ -121,19 +143,26 @@ static clattn_status through_attention(clattn_layer *layer, const cla_layer_call
     return cla_layer_rotate(layer, CLA_ROWS_PACKED_GRADIENT, call->terms.query_offset, -1);
 }
 
-clattn_status clattn_layer_backward(clattn_layer *layer, const clattn_terms *terms, const clattn_layer_gradients *gradients) {
+clattn_status clattn_layer_backward(clattn_layer *layer, const clattn_terms *terms,
+                                    const clattn_layer_gradients *gradients) {
     CLA_NOT_NULL(layer);
     const cla_spec *spec = &layer->plan->spec;
     const cla_tensor d_input = cla_layer_rows(layer, CLA_ROWS_SPARE, layer->weights.in.inputs);
-    const cla_rule input_rule = {"the gradient of the input", CLA_OUTPUT, CLATTN_F32, {layer->batch, 1, layer->time, d_input.shape[3]}};
+    const cla_rule input_rule = {"the gradient of the input",
+                                 CLA_OUTPUT,
+                                 CLATTN_F32,
+                                 {layer->batch, 1, layer->time, d_input.shape[3]}};
     clattn_layer_gradients g;
     cla_layer_call call;
     cla_tensor d_y, d_x = {0};
     part parts[PROJECTIONS];
-    CLA_REQUIRE(spec->uses & CLATTN_USE_BACKWARD, "gradients need a layer made with CLATTN_USE_BACKWARD");
+    CLA_REQUIRE(spec->uses & CLATTN_USE_BACKWARD,
+                "gradients need a layer made with CLATTN_USE_BACKWARD");
     CLA_REQUIRE(layer->batch, "gradients need a run of the layer before them");
     CLA_TRY(cla_read_struct(&g, sizeof g, gradients, "the layer's gradients"));
-    CLA_TRY(cla_tensor_check(spec->context, g.output, cla_layer_output_rule(layer, "the gradient of the output", CLA_INPUT), &d_y));
+    CLA_TRY(cla_tensor_check(spec->context, g.output,
+                             cla_layer_output_rule(layer, "the gradient of the output", CLA_INPUT),
+                             &d_y));
     if (g.input)
         CLA_TRY(cla_tensor_check(spec->context, g.input, input_rule, &d_x));
     CLA_TRY(bind_parts(layer, g.weights, CLA_OUTPUT, parts));

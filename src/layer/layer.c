@@ -11,24 +11,31 @@ extern const cla_source cla_positions_cl;
 
 static clattn_status check_desc(const clattn_layer_desc *desc, const cla_spec *spec) {
     const uint64_t positions = desc->flags & POSITIONS;
-    CLA_TRY(cla_check_range("the layer's flags", (int64_t)desc->flags, 0, 2 * CLATTN_LAYER_MEAN_POOL - 1));
-    CLA_CHECK(spec->dtype == CLATTN_F32, CLATTN_ERROR_UNSUPPORTED, "the layer computes in f32 only");
+    CLA_TRY(cla_check_range("the layer's flags", (int64_t)desc->flags, 0,
+                            2 * CLATTN_LAYER_MEAN_POOL - 1));
+    CLA_CHECK(spec->dtype == CLATTN_F32, CLATTN_ERROR_UNSUPPORTED,
+              "the layer computes in f32 only");
     CLA_REQUIRE(!(positions & (positions - 1)), "a layer takes one kind of positional encoding");
     CLA_REQUIRE(!(positions & ROTARY) || spec->key_dim % 2 == 0,
                 "rotary positions need an even key size, not %d", (int)spec->key_dim);
-    CLA_REQUIRE(desc->position_base == 0 || (desc->position_base >= 1 && isfinite(desc->position_base)),
+    CLA_REQUIRE(desc->position_base == 0 ||
+                    (desc->position_base >= 1 && isfinite(desc->position_base)),
                 "the position base is %g; it must be finite and at least 1", desc->position_base);
-    return cla_check_range("the layer's number of keys", spec->key_count, spec->query_count, spec->query_count);
+    return cla_check_range("the layer's number of keys", spec->key_count, spec->query_count,
+                           spec->query_count);
 }
 
 /* Pair `i` of `width` channels turns by base^(-2 i / width) radians per position. */
-static clattn_status upload_rates(clattn_layer *layer, clattn_context *context, int64_t width, double base) {
+static clattn_status upload_rates(clattn_layer *layer, clattn_context *context, int64_t width,
+                                  double base) {
     const int64_t pairs = cla_ceil_div(width, 2);
     uint64_t *rates;
     CLA_NEW(rates, pairs);
     for (int64_t i = 0; i < pairs; i++)
-        rates[i] = (uint64_t)ldexp(pow(base, -2.0 * (double)i / (double)width) / 6.283185307179586, 64);
-    const clattn_status status = clattn_buffer_create(context, (size_t)pairs * sizeof *rates, rates, &layer->rates);
+        rates[i] =
+            (uint64_t)ldexp(pow(base, -2.0 * (double)i / (double)width) / 6.283185307179586, 64);
+    const clattn_status status =
+        clattn_buffer_create(context, (size_t)pairs * sizeof *rates, rates, &layer->rates);
     free(rates);
     return status;
 }
@@ -36,13 +43,14 @@ static clattn_status upload_rates(clattn_layer *layer, clattn_context *context, 
 static clattn_status allocate_rows(clattn_layer *layer, const cla_spec *spec) {
     const cla_projections *w = &layer->weights;
     const int64_t rows = spec->batch * spec->query_count, inner = spec->heads * spec->value_dim;
-    const int64_t widths[] = {w->in.inputs,  w->in.outputs, inner, spec->heads, w->out.outputs,
-                              w->in.outputs, inner,         w->in.inputs};
+    const int64_t widths[] = {w->in.inputs,   w->in.outputs, inner, spec->heads,
+                              w->out.outputs, w->in.outputs, inner, w->in.inputs};
     const int needed = spec->uses & CLATTN_USE_BACKWARD ? CLA_ROWS_COUNT : CLA_ROWS_PACKED_GRADIENT;
     for (int i = 0; i < needed; i++) {
         int64_t count = cla_times(rows, widths[i]);
         if (i == CLA_ROWS_SPARE)
-            count = cla_max(count, cla_max(w->in.inputs * w->in.outputs, w->out.inputs * w->out.outputs));
+            count = cla_max(count,
+                            cla_max(w->in.inputs * w->in.outputs, w->out.inputs * w->out.outputs));
         CLA_TRY(cla_buffer_zeros(spec->context, count, &layer->rows[i]));
     }
     return CLATTN_OK;
@@ -51,24 +59,29 @@ static clattn_status allocate_rows(clattn_layer *layer, const cla_spec *spec) {
 static clattn_status compile(clattn_layer *layer, const cla_spec *spec) {
     static const char *const names[] = {"add_sinusoids", "rotate_heads", "sum_rows", "spread_mean"};
     const cla_device *device = &spec->context->device;
-    const bool extras = layer->flags & ~(uint64_t)CLATTN_LAYER_IN_OUT || spec->uses & CLATTN_USE_BACKWARD;
+    const bool extras =
+        layer->flags & ~(uint64_t)CLATTN_LAYER_IN_OUT || spec->uses & CLATTN_USE_BACKWARD;
     for (int i = 0; i < CLA_LAYER_KERNELS && extras; i++)
         CLA_TRY(cla_kernel_init(&layer->kernels[i], spec->context, &cla_positions_cl, names[i],
-                                cla_lane_options(device, device->gpu_shapes, CLATTN_F32), cla_group_size(device, 64)));
+                                cla_lane_options(device, device->gpu_shapes, CLATTN_F32),
+                                cla_group_size(device, 64)));
     CLA_TRY(cla_copy_init(&layer->copy, spec->context, CLATTN_F32));
     CLA_TRY(cla_toolkit_init(&layer->toolkit, spec->context));
     return cla_plan_create(spec, cla_variants, &layer->plan);
 }
 
-static clattn_status prepare(clattn_layer *layer, clattn_context *context, const clattn_layer_desc *given) {
+static clattn_status prepare(clattn_layer *layer, clattn_context *context,
+                             const clattn_layer_desc *given) {
     clattn_layer_desc desc;
     cla_spec spec;
     CLA_TRY(cla_read_struct(&desc, sizeof desc, given, "the layer descriptor"));
     CLA_TRY(cla_spec_read(context, desc.attention, &spec));
     CLA_TRY(check_desc(&desc, &spec));
     layer->flags = desc.flags;
-    layer->weights = (cla_projections){
-        .heads = spec.heads, .key_heads = spec.key_heads, .key_dim = spec.key_dim, .value_dim = spec.value_dim};
+    layer->weights = (cla_projections){.heads = spec.heads,
+                                       .key_heads = spec.key_heads,
+                                       .key_dim = spec.key_dim,
+                                       .value_dim = spec.value_dim};
     CLA_TRY(cla_projections_init(&layer->weights, context, &desc));
     layer->output_width = desc.output ? layer->weights.out.outputs : spec.heads * spec.value_dim;
     if (desc.flags & POSITIONS)
@@ -78,7 +91,8 @@ static clattn_status prepare(clattn_layer *layer, clattn_context *context, const
     return compile(layer, &spec);
 }
 
-clattn_status clattn_layer_create(clattn_context *context, const clattn_layer_desc *desc, clattn_layer **layer) {
+clattn_status clattn_layer_create(clattn_context *context, const clattn_layer_desc *desc,
+                                  clattn_layer **layer) {
     CLA_NOT_NULL(layer);
     *layer = NULL;
     clattn_layer *self;
@@ -102,7 +116,9 @@ void clattn_layer_destroy(clattn_layer *layer) {
 }
 
 cla_tensor cla_layer_rows(const clattn_layer *layer, int which, int64_t width) {
-    return (cla_tensor){layer->rows[which], {0, layer->time * width, 0, width, 1}, {layer->batch, 1, layer->time, width}};
+    return (cla_tensor){layer->rows[which],
+                        {0, layer->time * width, 0, width, 1},
+                        {layer->batch, 1, layer->time, width}};
 }
 
 cla_rule cla_layer_output_rule(const clattn_layer *layer, const char *name, cla_role role) {
@@ -110,16 +126,21 @@ cla_rule cla_layer_output_rule(const clattn_layer *layer, const char *name, cla_
     return (cla_rule){name, role, CLATTN_F32, {layer->batch, 1, time, layer->output_width}};
 }
 
-clattn_status cla_layer_bind(const clattn_layer *layer, const clattn_terms *terms, cla_layer_call *call) {
+clattn_status cla_layer_bind(const clattn_layer *layer, const clattn_terms *terms,
+                             cla_layer_call *call) {
     const cla_spec *spec = &layer->plan->spec;
     const int64_t batch = layer->batch, time = layer->time;
     CLA_TRY(cla_read_struct(&call->terms, sizeof call->terms, terms, "the terms"));
-    CLA_CHECK(!call->terms.query_starts || !(layer->flags & (CLATTN_LAYER_SINUSOIDAL | CLATTN_LAYER_MEAN_POOL)),
-              CLATTN_ERROR_UNSUPPORTED, "packed sequences do not combine with sinusoidal positions or the mean pool");
+    CLA_CHECK(!call->terms.query_starts ||
+                  !(layer->flags & (CLATTN_LAYER_SINUSOIDAL | CLATTN_LAYER_MEAN_POOL)),
+              CLATTN_ERROR_UNSUPPORTED,
+              "packed sequences do not combine with sinusoidal positions or the mean pool");
     cla_projections_split(&layer->weights, layer->rows[CLA_ROWS_PACKED], batch, time, call->parts);
-    call->attended = cla_matrix_heads(cla_matrix_of(layer->rows[CLA_ROWS_ATTENDED], spec->heads * spec->value_dim), batch,
-                                      spec->heads, time, spec->value_dim);
-    call->log_sum_exp = clattn_tensor_dense(layer->rows[CLA_ROWS_LOG_SUM_EXP], CLATTN_F32, batch, spec->heads, time, 1);
+    call->attended = cla_matrix_heads(
+        cla_matrix_of(layer->rows[CLA_ROWS_ATTENDED], spec->heads * spec->value_dim), batch,
+        spec->heads, time, spec->value_dim);
+    call->log_sum_exp = clattn_tensor_dense(layer->rows[CLA_ROWS_LOG_SUM_EXP], CLATTN_F32, batch,
+                                            spec->heads, time, 1);
     call->args = (clattn_attention_args){.struct_size = sizeof call->args,
                                          .query = &call->parts[0],
                                          .key = &call->parts[1],
@@ -138,50 +159,58 @@ clattn_status cla_layer_rotate(const clattn_layer *layer, int which, int64_t off
     const cla_projections *w = &layer->weights;
     if (!(layer->flags & ROTARY))
         return CLATTN_OK;
-    return CLA_LAUNCH(&layer->kernels[CLA_ROTATE_HEADS], layer->batch * layer->time, 0, CLA_BUFFER(layer->rows[which]),
-                      CLA_INT(layer->time), CLA_INT(w->in.outputs), CLA_BUFFER(layer->rates),
-                      CLA_INT(w->heads + w->key_heads), CLA_INT(w->heads), CLA_INT(w->key_dim), CLA_INT(offset),
+    return CLA_LAUNCH(&layer->kernels[CLA_ROTATE_HEADS], layer->batch * layer->time, 0,
+                      CLA_BUFFER(layer->rows[which]), CLA_INT(layer->time), CLA_INT(w->in.outputs),
+                      CLA_BUFFER(layer->rates), CLA_INT(w->heads + w->key_heads), CLA_INT(w->heads),
+                      CLA_INT(w->key_dim), CLA_INT(offset),
                       CLA_INT(layer->flags & CLATTN_LAYER_ROTARY_PAIRS), CLA_INT(sense));
 }
 
-clattn_status cla_layer_sum_rows(const clattn_layer *layer, const cla_tensor *rows, const cla_tensor *lengths,
-                                 bool average, const cla_tensor *sums) {
+clattn_status cla_layer_sum_rows(const clattn_layer *layer, const cla_tensor *rows,
+                                 const cla_tensor *lengths, bool average, const cla_tensor *sums) {
     const cla_kernel *kernel = &layer->kernels[CLA_SUM_ROWS];
     const cla_device *device = &kernel->context->device;
     const int64_t run = device->gpu_shapes ? (int64_t)kernel->group_size : device->vector_width;
-    return CLA_LAUNCH(kernel, rows->shape[0] * cla_ceil_div(rows->shape[3], run), 0, CLA_BUFFER(rows->buffer),
-                      CLA_INT(rows->shape[2]), CLA_INT(rows->shape[3]), CLA_BUFFER(lengths->buffer),
-                      CLA_LONG(lengths->view.start), CLA_INT(average), CLA_BUFFER(sums->buffer), CLA_VALUE(sums->view));
+    return CLA_LAUNCH(kernel, rows->shape[0] * cla_ceil_div(rows->shape[3], run), 0,
+                      CLA_BUFFER(rows->buffer), CLA_INT(rows->shape[2]), CLA_INT(rows->shape[3]),
+                      CLA_BUFFER(lengths->buffer), CLA_LONG(lengths->view.start), CLA_INT(average),
+                      CLA_BUFFER(sums->buffer), CLA_VALUE(sums->view));
 }
 
 static clattn_status project(clattn_layer *layer, const cla_linear *linear, int from, int to) {
-    return cla_linear_run(&layer->toolkit, linear, cla_matrix_of(layer->rows[from], linear->inputs),
-                          layer->batch * layer->time, layer->rows[to],
-                          (cla_epilogue){.output = cla_matrix_of(layer->rows[to], linear->outputs)});
+    return cla_linear_run(
+        &layer->toolkit, linear, cla_matrix_of(layer->rows[from], linear->inputs),
+        layer->batch * layer->time, layer->rows[to],
+        (cla_epilogue){.output = cla_matrix_of(layer->rows[to], linear->outputs)});
 }
 
-static clattn_status forward(clattn_layer *layer, const cla_tensor *x, const cla_layer_call *call, const cla_tensor *y) {
+static clattn_status forward(clattn_layer *layer, const cla_tensor *x, const cla_layer_call *call,
+                             const cla_tensor *y) {
     const cla_projections *w = &layer->weights;
     const cla_tensor input = cla_layer_rows(layer, CLA_ROWS_INPUT, w->in.inputs);
     CLA_TRY(cla_copy(&layer->copy, x, input.buffer, input.view));
     if (layer->flags & CLATTN_LAYER_SINUSOIDAL)
-        CLA_TRY(CLA_LAUNCH(&layer->kernels[CLA_ADD_SINUSOIDS], layer->batch * layer->time, 0, CLA_BUFFER(input.buffer),
-                           CLA_INT(layer->time), CLA_INT(w->in.inputs), CLA_BUFFER(layer->rates)));
+        CLA_TRY(CLA_LAUNCH(&layer->kernels[CLA_ADD_SINUSOIDS], layer->batch * layer->time, 0,
+                           CLA_BUFFER(input.buffer), CLA_INT(layer->time), CLA_INT(w->in.inputs),
+                           CLA_BUFFER(layer->rates)));
     CLA_TRY(project(layer, &w->in, CLA_ROWS_INPUT, CLA_ROWS_PACKED));
     CLA_TRY(cla_layer_rotate(layer, CLA_ROWS_PACKED, call->terms.query_offset, 1));
     CLA_TRY(clattn_plan_run(layer->plan, &call->args));
     if (w->out.weight)
         CLA_TRY(project(layer, &w->out, CLA_ROWS_ATTENDED, CLA_ROWS_OUTPUT));
-    const cla_tensor result = cla_layer_rows(layer, w->out.weight ? CLA_ROWS_OUTPUT : CLA_ROWS_ATTENDED, layer->output_width);
-    return layer->flags & CLATTN_LAYER_MEAN_POOL ? cla_layer_sum_rows(layer, &result, &call->lengths, true, y)
-                                                 : cla_copy(&layer->copy, &result, y->buffer, y->view);
+    const cla_tensor result = cla_layer_rows(
+        layer, w->out.weight ? CLA_ROWS_OUTPUT : CLA_ROWS_ATTENDED, layer->output_width);
+    return layer->flags & CLATTN_LAYER_MEAN_POOL
+               ? cla_layer_sum_rows(layer, &result, &call->lengths, true, y)
+               : cla_copy(&layer->copy, &result, y->buffer, y->view);
 }
 
-clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tensor *input, const clattn_terms *terms,
-                               const clattn_tensor *output) {
+clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tensor *input,
+                               const clattn_terms *terms, const clattn_tensor *output) {
     CLA_NOT_NULL(layer);
     const cla_spec *spec = &layer->plan->spec;
-    const cla_rule input_rule = {"the input", CLA_INPUT, CLATTN_F32, {CLA_ANY, 1, CLA_ANY, layer->weights.in.inputs}};
+    const cla_rule input_rule = {
+        "the input", CLA_INPUT, CLATTN_F32, {CLA_ANY, 1, CLA_ANY, layer->weights.in.inputs}};
     cla_tensor x, y;
     cla_layer_call call;
     CLA_TRY(cla_tensor_check(spec->context, input, input_rule, &x));
@@ -189,7 +218,8 @@ clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tensor *input, 
     CLA_TRY(cla_check_range("this run's number of frames", x.shape[2], 1, spec->query_count));
     layer->batch = x.shape[0];
     layer->time = x.shape[2];
-    clattn_status status = cla_tensor_check(spec->context, output, cla_layer_output_rule(layer, "the output", CLA_OUTPUT), &y);
+    clattn_status status = cla_tensor_check(
+        spec->context, output, cla_layer_output_rule(layer, "the output", CLA_OUTPUT), &y);
     if (status == CLATTN_OK)
         status = cla_layer_bind(layer, terms, &call);
     if (status == CLATTN_OK)

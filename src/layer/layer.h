@@ -47,7 +47,8 @@ typedef struct cla_layer_call {
 } cla_layer_call;
 
 /* Checks the terms against the layer's latest shape. */
-clattn_status cla_layer_bind(const clattn_layer *layer, const clattn_terms *terms, cla_layer_call *call);
+clattn_status cla_layer_bind(const clattn_layer *layer, const clattn_terms *terms,
+                             cla_layer_call *call);
 
 /* Rows `which`, as a tensor [batch, 1, time, width]. */
 cla_tensor cla_layer_rows(const clattn_layer *layer, int which, int64_t width);
@@ -59,7 +60,7 @@ cla_rule cla_layer_output_rule(const clattn_layer *layer, const char *name, cla_
 clattn_status cla_layer_rotate(const clattn_layer *layer, int which, int64_t offset, int sense);
 
 /* Sums or averages each batch item of `rows` over time. `lengths` may have no buffer. */
-clattn_status cla_layer_sum_rows(const clattn_layer *layer, const cla_tensor *rows, const cla_tensor *lengths,
-                                 bool average, const cla_tensor *sums);
+clattn_status cla_layer_sum_rows(const clattn_layer *layer, const cla_tensor *rows,
+                                 const cla_tensor *lengths, bool average, const cla_tensor *sums);
 
 #endif

@@ -64,10 +64,10 @@ void cla_toolkit_release(cla_toolkit *toolkit) {
 clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matrix input, int64_t rows,
                                int64_t width, const clattn_buffer *bias, cla_epilogue then) {
     const cla_norm norm = then.norm ? *then.norm : (cla_norm){0};
-    return CLA_LAUNCH(&toolkit->epilogue, rows, 0, CLA_INT(width), CLA_MATRIX(input), CLA_BUFFER(bias),
-                      CLA_MATRIX(then.residual), CLA_MATRIX(then.sum), CLA_BUFFER(norm.gain),
-                      CLA_BUFFER(norm.shift), CLA_FLOAT(norm.epsilon), CLA_INT(then.gelu),
-                      CLA_MATRIX(then.output));
+    return CLA_LAUNCH(&toolkit->epilogue, rows, 0, CLA_INT(width), CLA_MATRIX(input),
+                      CLA_BUFFER(bias), CLA_MATRIX(then.residual), CLA_MATRIX(then.sum),
+                      CLA_BUFFER(norm.gain), CLA_BUFFER(norm.shift), CLA_FLOAT(norm.epsilon),
+                      CLA_INT(then.gelu), CLA_MATRIX(then.output));
 }
 
 clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear, cla_matrix input,
@@ -78,8 +78,10 @@ clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear, cla
                                    .c = raw,
                                    .rows = rows,
                                    .columns = linear->outputs,
-                                   .terms = linear->inputs, .may_pad = true},
+                                   .terms = linear->inputs,
+                                   .may_pad = true},
                      &toolkit->workspace));
-    return then.output.buffer ? cla_epilogue_run(toolkit, raw, rows, linear->outputs, linear->bias, then)
-                              : CLATTN_OK;
+    return then.output.buffer
+               ? cla_epilogue_run(toolkit, raw, rows, linear->outputs, linear->bias, then)
+               : CLATTN_OK;
 }

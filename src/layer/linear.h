@@ -38,8 +38,8 @@ typedef struct cla_toolkit {
 CLA_PRIVATE clattn_status cla_toolkit_init(cla_toolkit *toolkit, clattn_context *context);
 CLA_PRIVATE void cla_toolkit_release(cla_toolkit *toolkit);
 
-CLA_PRIVATE clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matrix input, int64_t rows,
-                                           int64_t width, const clattn_buffer *bias,
+CLA_PRIVATE clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matrix input,
+                                           int64_t rows, int64_t width, const clattn_buffer *bias,
                                            cla_epilogue then);
 
 /* Multiplies `rows` of `input` into `product`, then adds the bias and applies `then`, unless that

@@ -1,6 +1,7 @@
 #include "layer/projections.h"
 
-static clattn_status read_linear(clattn_linear *linear, const clattn_linear *from, const char *name) {
+static clattn_status read_linear(clattn_linear *linear, const clattn_linear *from,
+                                 const char *name) {
     CLA_TRY(cla_read_struct(linear, sizeof *linear, from, name));
     CLA_REQUIRE(linear->weight, "%s has no weight", name);
     return CLATTN_OK;
@@ -23,5 +24,6 @@ clattn_status cla_projections_init(cla_projections *projections, clattn_context 
     if (!desc->output)
         return CLATTN_OK;
     CLA_TRY(read_linear(&parts[0], desc->output, "the output projection"));
-    return cla_linear_init(&p->out, context, p->heads * p->value_dim, parts, &output_width, 1, in_out);
+    return cla_linear_init(&p->out, context, p->heads * p->value_dim, parts, &output_width, 1,
+                           in_out);
 }

@@ -17,7 +17,8 @@ static clattn_status allocate_pages(clattn_buffer *buffer, const void *data) {
     if (data)
         memcpy(pages, data, buffer->bytes);
     cl_int error;
-    buffer->memory = clCreateBuffer(buffer->context->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, buffer->bytes, pages, &error);
+    buffer->memory = clCreateBuffer(buffer->context->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+                                    buffer->bytes, pages, &error);
     if (error == CL_SUCCESS)
         error = clSetMemObjectDestructorCallback(buffer->memory, free_pages, pages);
     if (error != CL_SUCCESS)
@@ -35,9 +36,9 @@ static clattn_status allocate(clattn_buffer *buffer, const void *data) {
     const bool copy = data && buffer->bytes;
     cl_int error;
     /* OpenCL has no empty buffers. */
-    buffer->memory = clCreateBuffer(
-        buffer->context->cl, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
-        buffer->bytes ? buffer->bytes : 1, copy ? (void *)data : NULL, &error);
+    buffer->memory =
+        clCreateBuffer(buffer->context->cl, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
+                       buffer->bytes ? buffer->bytes : 1, copy ? (void *)data : NULL, &error);
     return cla_cl_status(error, "allocate a buffer");
 }
 

@@ -33,8 +33,9 @@ char *cla_cache_read(const clattn_context *context, uint64_t key, size_t *bytes)
     const int64_t size = cla_file_size(file) - (int64_t)sizeof checksum;
     *bytes = (size_t)size;
     char *data = size >= 0 && size <= MAX_ENTRY_BYTES ? calloc(*bytes + 1, 1) : NULL;
-    if (data && (fread(&checksum, sizeof checksum, 1, file) != 1 ||
-                 fread(data, 1, *bytes, file) != *bytes || cla_hash(key, data, *bytes) != checksum)) {
+    if (data &&
+        (fread(&checksum, sizeof checksum, 1, file) != 1 ||
+         fread(data, 1, *bytes, file) != *bytes || cla_hash(key, data, *bytes) != checksum)) {
         free(data);
         data = NULL;
     }

@@ -18,7 +18,8 @@ clattn_status cla_fifo_init(cla_fifo *fifo, clattn_context *context, int64_t row
 
 clattn_status cla_fifo_reserve(cla_fifo *fifo, int64_t rows) {
     CLA_REQUIRE(fifo->count + rows <= fifo->limit,
-                "%" PRId64 " rows do not fit behind the %" PRId64 " that wait; the most is %" PRId64,
+                "%" PRId64 " rows do not fit behind the %" PRId64
+                " that wait; the most is %" PRId64,
                 rows, fifo->count, fifo->limit);
     if (fifo->first + fifo->count + rows <= fifo->capacity)
         return CLATTN_OK;

@@ -8,7 +8,8 @@
 
 extern const cla_source cla_transpose_cl;
 
-/* On a CPU, a product is summed in slices of this many terms, whose operands stay in the L2 cache. */
+/* On a CPU, a product is summed in slices of this many terms, whose operands stay in the L2 cache.
+ */
 #define SLICE_TERMS 384
 
 static const char *xgemm_names[] = {"GEMMK", "KREG", "KWG", "KWI", "MDIMA", "MDIMC", "MWG", "NDIMB",
@@ -27,7 +28,8 @@ static parameters cpu_parameters(const cla_device *device) {
         {0, 1, 32, 1, 1, 1, columns, items, items, CLA_GEMM_ROWS, 0, 0, 0, 0, width, 1}};
 }
 
-static const parameters nvidia_parameters = {{0, 1, 16, 2, 16, 16, 128, 8, 8, 64, 1, 1, 1, 1, 4, 4}};
+static const parameters nvidia_parameters = {
+    {0, 1, 16, 2, 16, 16, 128, 8, 8, 64, 1, 1, 1, 1, 4, 4}};
 
 /* An override cannot be undone, so this replaces one that fails its check. */
 static const parameters plain_parameters = {{0, 1, 16, 1, 4, 4, 16, 4, 4, 16, 0, 0, 0, 0, 1, 1}};
@@ -44,10 +46,10 @@ static clattn_status blast_status(CLBlastStatusCode code, const char *action) {
 static clattn_status override(const cla_device *device, const parameters *chosen) {
     const char *threshold_name = "XGEMM_MIN_INDIRECT_SIZE";
     const size_t threshold = 1; /* Below it, CLBlast would use another kernel. */
-    CLA_TRY(blast_status(CLBlastOverrideParameters(device->id, "Xgemm", CLBlastPrecisionSingle,
-                                                   CLA_COUNT(xgemm_names), xgemm_names,
-                                                   chosen->values),
-                         "take parameters"));
+    CLA_TRY(
+        blast_status(CLBlastOverrideParameters(device->id, "Xgemm", CLBlastPrecisionSingle,
+                                               CLA_COUNT(xgemm_names), xgemm_names, chosen->values),
+                     "take parameters"));
     return blast_status(CLBlastOverrideParameters(device->id, "GemmRoutine", CLBlastPrecisionSingle,
                                                   1, &threshold_name, &threshold),
                         "take parameters");
@@ -69,7 +71,8 @@ static clattn_status reserve(clattn_context *context, clattn_buffer **buffer, in
     return cla_buffer_zeros(context, floats, buffer);
 }
 
-/* c = a b + beta c. CLBlast's kernel wants column-major output, which is ours transposed: it computes c' = b' a'. */
+/* c = a b + beta c. CLBlast's kernel wants column-major output, which is ours transposed: it
+ * computes c' = b' a'. */
 static clattn_status enqueue(const cla_product *p, float beta, cla_workspace *workspace) {
     clattn_context *context = p->c.buffer->context;
     const CLBlastTranspose a_form = p->a_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
@@ -82,11 +85,12 @@ static clattn_status enqueue(const cla_product *p, float beta, cla_workspace *wo
                                                     &context->queue, &bytes),
                          "size its workspace"));
     CLA_TRY(reserve(context, &workspace->temporary, (int64_t)(bytes / sizeof(float))));
-    return blast_status(CLBlastSgemmWithTempBuffer(
-                            CLBlastLayoutColMajor, b_form, a_form, m, n, k, 1, p->b.buffer->memory,
-                            PLACE(p->b), p->a.buffer->memory, PLACE(p->a), beta, p->c.buffer->memory,
-                            PLACE(p->c), &context->queue, NULL, workspace->temporary->memory),
-                        "multiply");
+    return blast_status(
+        CLBlastSgemmWithTempBuffer(CLBlastLayoutColMajor, b_form, a_form, m, n, k, 1,
+                                   p->b.buffer->memory, PLACE(p->b), p->a.buffer->memory,
+                                   PLACE(p->a), beta, p->c.buffer->memory, PLACE(p->c),
+                                   &context->queue, NULL, workspace->temporary->memory),
+        "multiply");
 }
 
 /* CLBlast reads a matrix in place only from the start of a buffer, so a slice is a sub-buffer. */
@@ -94,7 +98,8 @@ static clattn_status slice(cla_matrix *matrix, int64_t first, int64_t rows, clat
     const size_t row_bytes = (size_t)matrix->at.pitch * sizeof(float);
     const cl_buffer_region region = {(size_t)first * row_bytes, (size_t)rows * row_bytes};
     cl_int error;
-    part->memory = clCreateSubBuffer(matrix->buffer->memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    part->memory =
+        clCreateSubBuffer(matrix->buffer->memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
     matrix->buffer = part;
     return cla_cl_status(error, "slice a matrix");
 }
@@ -118,7 +123,9 @@ static clattn_status multiply(cla_product p, cla_workspace *workspace) {
     clattn_context *context = p.c.buffer->context;
     const cla_device *device = &context->device;
     const int64_t padded = cla_round_up(p.rows, CLA_GEMM_ROWS);
-    const bool has_room = padded == p.rows || (p.may_pad && (size_t)(padded * p.columns) * sizeof(float) <= p.c.buffer->bytes);
+    const bool has_room =
+        padded == p.rows ||
+        (p.may_pad && (size_t)(padded * p.columns) * sizeof(float) <= p.c.buffer->bytes);
     if (!device->is_cpu || p.a_transposed || p.b_transposed || p.b.at.start || p.c.at.start ||
         p.b.at.pitch != p.columns || p.c.at.pitch != p.columns || !has_room)
         return enqueue(&p, 0, workspace);
@@ -126,8 +133,9 @@ static clattn_status multiply(cla_product p, cla_workspace *workspace) {
         CLA_TRY(cla_kernel_init(&workspace->transpose, context, &cla_transpose_cl, "transpose",
                                 cla_lane_options(device, false, CLATTN_F32), 1));
     CLA_TRY(reserve(context, &workspace->turned, padded * p.terms));
-    CLA_TRY(CLA_LAUNCH(&workspace->transpose, cla_ceil_div(p.terms, device->vector_width), 0, CLA_MATRIX(p.a),
-                       CLA_INT(p.rows), CLA_INT(p.terms), CLA_BUFFER(workspace->turned), CLA_INT(padded)));
+    CLA_TRY(CLA_LAUNCH(&workspace->transpose, cla_ceil_div(p.terms, device->vector_width), 0,
+                       CLA_MATRIX(p.a), CLA_INT(p.rows), CLA_INT(p.terms),
+                       CLA_BUFFER(workspace->turned), CLA_INT(padded)));
     p.a = cla_matrix_of(workspace->turned, padded);
     p.a_transposed = true;
     p.rows = padded;
@@ -237,8 +245,10 @@ static clattn_status choose_parameters(clattn_context *context) {
     const parameters for_cpu = cpu_parameters(device);
     if (context->desc.flags & CLATTN_CONTEXT_KEEP_CLBLAST)
         return try_parameters(context, NULL);
-    const clattn_status status = try_parameters(
-        context, device->is_cpu ? &for_cpu : device->nvidia_sm >= 80 ? &nvidia_parameters : NULL);
+    const clattn_status status =
+        try_parameters(context, device->is_cpu            ? &for_cpu
+                                : device->nvidia_sm >= 80 ? &nvidia_parameters
+                                                          : NULL);
     if (status != CLATTN_ERROR_UNSUPPORTED)
         return status;
     cla_log(context, CLATTN_LOG_WARNING, "%s; using slower parameters", clattn_last_error());

@@ -7,13 +7,13 @@
 /* Row counts that are multiples of this need no padding. */
 #define CLA_GEMM_ROWS 96
 
-/* c[rows, columns] = a[rows, terms] b[terms, columns]. The fastest case has `b` and `c` dense and at
- * the start of their buffers. */
+/* c[rows, columns] = a[rows, terms] b[terms, columns]. The fastest case has `b` and `c` dense and
+ * at the start of their buffers. */
 typedef struct cla_product {
     cla_matrix a, b, c;
     int64_t rows, columns, terms;
     bool a_transposed, b_transposed; /* How they are stored. */
-    bool may_pad; /* What follows c in its buffer may be overwritten. */
+    bool may_pad;                    /* What follows c in its buffer may be overwritten. */
 } cla_product;
 
 /* Gives CLBlast parameters that suit the device, and checks its results with them. */

@@ -63,9 +63,9 @@ clattn_status cla_launch(const cla_kernel *kernel, int64_t groups, double flops,
     const int64_t step = cla_min(launches > 1 ? (int64_t)((double)groups / launches) + 1 : groups,
                                  MAX_LAUNCH_ITEMS / size);
     for (cl_uint i = 0; i < argument_count; i++)
-        CLA_TRY(cla_cl_status(
-            clSetKernelArg(kernel->cl, i + 1, arguments[i].bytes, arguments[i].value),
-            "set a kernel's argument"));
+        CLA_TRY(
+            cla_cl_status(clSetKernelArg(kernel->cl, i + 1, arguments[i].bytes, arguments[i].value),
+                          "set a kernel's argument"));
     for (cl_long first = 0; first < groups; first += step) {
         const size_t items = (size_t)(cla_min(step, groups - first) * size);
         CLA_TRY(cla_cl_status(clSetKernelArg(kernel->cl, 0, sizeof first, &first),

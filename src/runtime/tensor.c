@@ -31,7 +31,8 @@ static int64_t reach(const clattn_tensor *tensor, int except, int64_t limit) {
     int64_t sum = 0;
     for (int axis = 0; axis < 4; axis++)
         if (axis != except && tensor->stride[axis] <= limit)
-            sum += cla_min(cla_times(tensor->shape[axis] - 1, tensor->stride[axis]), INT64_MAX / 64);
+            sum +=
+                cla_min(cla_times(tensor->shape[axis] - 1, tensor->stride[axis]), INT64_MAX / 64);
     return sum;
 }
 

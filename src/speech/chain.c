@@ -54,10 +54,11 @@ void cla_chain_release(cla_chain *chain) {
     cla_toolkit_release(&chain->toolkit);
 }
 
-clattn_status cla_stage_kernel(cla_stage *stage, int index, const cla_source *source, const char *name,
-                               int taps) {
+clattn_status cla_stage_kernel(cla_stage *stage, int index, const cla_source *source,
+                               const char *name, int taps) {
     clattn_context *context = stage->chain->context;
-    cla_options options = cla_lane_options(&context->device, context->device.gpu_shapes, CLATTN_F32);
+    cla_options options =
+        cla_lane_options(&context->device, context->device.gpu_shapes, CLATTN_F32);
     cla_define(&options, "TAPS", taps);
     return cla_kernel_init(&stage->kernels[index], context, source, name, options,
                            cla_group_size(&context->device, 128));

@@ -69,8 +69,8 @@ clattn_status cla_chain_advance(cla_chain *chain, bool *moved);
 void cla_chain_release(cla_chain *chain);
 
 /* Kernel `index` of a stage, in the device's shape. */
-clattn_status cla_stage_kernel(cla_stage *stage, int index, const cla_source *source, const char *name,
-                               int taps);
+clattn_status cla_stage_kernel(cla_stage *stage, int index, const cla_source *source,
+                               const char *name, int taps);
 
 /* The stages, in the order of the models. */
 clattn_status cla_add_mels(cla_chain *chain, clattn_output kind, int64_t mels, bool whole_chunks);

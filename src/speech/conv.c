@@ -26,13 +26,15 @@ clattn_status cla_conv_init(cla_conv *conv, clattn_context *context, const float
     Conv *s = &conv->shape;
     const int panel = conv->panel = choose_panel(&context->device, s->outputs);
     s->panels = (int)cla_ceil_div(s->outputs, panel);
-    const int64_t terms = (int64_t)s->taps * s->inputs, count = terms * panel * s->panels * s->groups;
+    const int64_t terms = (int64_t)s->taps * s->inputs,
+                  count = terms * panel * s->panels * s->groups;
     CLA_TRY(cla_check_range("the number of weights in a convolution", count, 1, INT32_MAX));
     float *packed;
     CLA_NEW(packed, count);
     for (int64_t output = 0; output < cla_conv_width(conv); output++) {
         const int64_t group = output / s->outputs, channel = output % s->outputs;
-        float *column = packed + (group * s->panels + channel / panel) * terms * panel + channel % panel;
+        float *column =
+            packed + (group * s->panels + channel / panel) * terms * panel + channel % panel;
         for (int64_t input = 0; input < s->inputs; input++)
             for (int64_t tap = 0; tap < s->taps; tap++)
                 column[(tap * s->inputs + input) * panel] = *weights++;
@@ -54,8 +56,9 @@ clattn_status cla_conv_kernel(cla_kernel *kernel, const cla_conv *conv) {
     cla_options options = cla_lane_options(device, device->gpu_shapes, CLATTN_F32);
     cla_define(&options, "PANEL", conv->panel);
     cla_define(&options, "TILE_ROWS", tile_rows(device));
-    return cla_kernel_init(kernel, context, device->gpu_shapes ? &cla_conv_gpu_cl : &cla_conv_cpu_cl,
-                           "convolve", options, cla_group_size(device, 256));
+    return cla_kernel_init(kernel, context,
+                           device->gpu_shapes ? &cla_conv_gpu_cl : &cla_conv_cpu_cl, "convolve",
+                           options, cla_group_size(device, 256));
 }
 
 clattn_status cla_conv_run(const cla_kernel *kernel, const cla_conv *conv, cla_conv_args args) {
@@ -68,6 +71,7 @@ clattn_status cla_conv_run(const cla_kernel *kernel, const cla_conv *conv, cla_c
     const int64_t tiles = cla_ceil_div(args.rows, tile_rows(&kernel->context->device));
     const double flops = 2.0 * s.rows * s.taps * s.inputs * (double)cla_conv_width(conv);
     return CLA_LAUNCH(kernel, tiles * s.groups * s.panels, flops, CLA_VALUE(s),
-                      CLA_BUFFER(args.input.buffer), CLA_BUFFER(conv->weights), CLA_BUFFER(args.scales),
-                      CLA_BUFFER(args.scales ? args.shifts : conv->bias), CLA_BUFFER(args.output.buffer));
+                      CLA_BUFFER(args.input.buffer), CLA_BUFFER(conv->weights),
+                      CLA_BUFFER(args.scales), CLA_BUFFER(args.scales ? args.shifts : conv->bias),
+                      CLA_BUFFER(args.output.buffer));
 }

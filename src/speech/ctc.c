@@ -19,8 +19,9 @@ static clattn_status advance(cla_stage *stage, bool *moved) {
                            stage->buffers[0], (cla_epilogue){0}));
     cla_fifo_drop(&stage->input, rows);
     CLA_TRY(cla_fifo_append(stage->output, rows, &output));
-    return CLA_LAUNCH(&stage->kernels[0], rows, 0, CLA_INT(head->outputs), CLA_BUFFER(stage->buffers[0]),
-                      CLA_BUFFER(head->bias), CLA_INT(((ctc_stage *)stage)->best_only), CLA_MATRIX(output));
+    return CLA_LAUNCH(&stage->kernels[0], rows, 0, CLA_INT(head->outputs),
+                      CLA_BUFFER(stage->buffers[0]), CLA_BUFFER(head->bias),
+                      CLA_INT(((ctc_stage *)stage)->best_only), CLA_MATRIX(output));
 }
 
 clattn_status cla_add_ctc(cla_chain *chain, bool best_only) {

@@ -65,7 +65,8 @@ void clattn_encoder_destroy(clattn_encoder *encoder) {
 clattn_status clattn_encoder_get_info(const clattn_encoder *encoder, clattn_encoder_info *info) {
     CLA_NOT_NULL(encoder);
     const double frames = fmax(encoder->chain.frames_done, (double)encoder->frames_read);
-    const double samples = fmin(frames * (double)encoder->framing.hop, (double)encoder->samples_pushed);
+    const double samples =
+        fmin(frames * (double)encoder->framing.hop, (double)encoder->samples_pushed);
     const clattn_encoder_info known = {sizeof known, encoder->framing.width, encoder->framing.hop,
                                        encoder->frames_read, samples / CLATTN_SAMPLE_RATE};
     return cla_write_struct(info, &known, sizeof known, "the encoder info");
@@ -78,7 +79,8 @@ static clattn_status make_room(clattn_encoder *self, int64_t count) {
     if (2 * (waiting + count) > self->capacity) {
         const int64_t capacity = 2 * (waiting + count);
         float *grown = realloc(self->samples, (size_t)capacity * sizeof *grown);
-        CLA_CHECK(grown, CLATTN_ERROR_MEMORY, "out of memory for %" PRId64 " samples", waiting + count);
+        CLA_CHECK(grown, CLATTN_ERROR_MEMORY, "out of memory for %" PRId64 " samples",
+                  waiting + count);
         self->samples = grown;
         self->capacity = capacity;
     }
@@ -110,9 +112,11 @@ clattn_status clattn_encoder_finish(clattn_encoder *encoder) {
     CLA_NOT_NULL(encoder);
     const int64_t least = encoder->framing.least;
     CLA_REQUIRE(encoder->samples_pushed >= least,
-                "the audio is too short: it has %" PRId64 " samples at %d Hz, and the minimum is %" PRId64
+                "the audio is too short: it has %" PRId64
+                " samples at %d Hz, and the minimum is %" PRId64
                 " samples (%g ms); give a longer recording",
-                encoder->samples_pushed, CLATTN_SAMPLE_RATE, least, 1e3 * (double)least / CLATTN_SAMPLE_RATE);
+                encoder->samples_pushed, CLATTN_SAMPLE_RATE, least,
+                1e3 * (double)least / CLATTN_SAMPLE_RATE);
     encoder->finished = true;
     return CLATTN_OK;
 }
@@ -123,7 +127,8 @@ static clattn_status build_chain(clattn_encoder *self) {
     if (links)
         CLA_TRY(clattn_graph_create_edges(self->chain.context, frames, frames, links, self->links,
                                           self->links + links, &self->graph));
-    return cla_recipe_build(&self->chain, &self->desc, self->framing, self->samples_pushed, self->graph);
+    return cla_recipe_build(&self->chain, &self->desc, self->framing, self->samples_pushed,
+                            self->graph);
 }
 
 /* Moves one piece of samples, or what is left at the end, or else the end itself. */
@@ -142,7 +147,8 @@ static clattn_status feed(clattn_encoder *self, bool *moved) {
                                 (size_t)count * sizeof(float), self->samples + self->first - count);
 }
 
-static clattn_status compute(clattn_encoder *self, float *frames, int64_t capacity, int64_t *count) {
+static clattn_status compute(clattn_encoder *self, float *frames, int64_t capacity,
+                             int64_t *count) {
     cla_fifo *output = &self->chain.output;
     /* Whisper's last chunk also gives frames for its padding, which this leaves out. */
     const int64_t left = cla_frame_count(self->framing, self->samples_pushed) - self->frames_read;
@@ -163,7 +169,8 @@ static clattn_status compute(clattn_encoder *self, float *frames, int64_t capaci
     return CLATTN_OK;
 }
 
-static clattn_status read_frames(clattn_encoder *self, float *frames, int64_t capacity, int64_t *count) {
+static clattn_status read_frames(clattn_encoder *self, float *frames, int64_t capacity,
+                                 int64_t *count) {
     *count = 0;
     CLA_REQUIRE(!self->failed, "the encoder has failed before; make a new one");
     const clattn_status status = compute(self, frames, capacity, count);
@@ -171,18 +178,21 @@ static clattn_status read_frames(clattn_encoder *self, float *frames, int64_t ca
     return status;
 }
 
-clattn_status clattn_encoder_read(clattn_encoder *encoder, float *frames, int64_t capacity, int64_t *count) {
+clattn_status clattn_encoder_read(clattn_encoder *encoder, float *frames, int64_t capacity,
+                                  int64_t *count) {
     CLA_NOT_NULL(encoder);
     CLA_NOT_NULL(frames);
     CLA_NOT_NULL(count);
-    CLA_REQUIRE(encoder->desc.output != CLATTN_OUTPUT_WORDS, "this encoder gives words, not frames");
+    CLA_REQUIRE(encoder->desc.output != CLATTN_OUTPUT_WORDS,
+                "this encoder gives words, not frames");
     CLA_TRY(cla_check_range("the capacity", capacity, 1, INT64_MAX));
     return read_frames(encoder, frames, capacity, count);
 }
 
 clattn_status clattn_encoder_read_word(clattn_encoder *encoder, clattn_word *word) {
     CLA_NOT_NULL(encoder);
-    CLA_REQUIRE(encoder->desc.output == CLATTN_OUTPUT_WORDS, "this encoder gives frames, not words");
+    CLA_REQUIRE(encoder->desc.output == CLATTN_OUTPUT_WORDS,
+                "this encoder gives frames, not words");
     clattn_word found = {.struct_size = sizeof found};
     CLA_TRY(cla_write_struct(word, &found, sizeof found, "the word"));
     for (bool complete = false; !complete;) {

@@ -27,7 +27,8 @@ bool cla_loader_has(const cla_loader *loader, const char *module, const char *pa
 clattn_status cla_load_values(const cla_loader *loader, const char *module, const char *part,
                               cla_shape shape, float **values) {
     char name[NAME_BYTES];
-    return cla_safetensors_read(&loader->store, full_name(loader, module, part, name), shape, values);
+    return cla_safetensors_read(&loader->store, full_name(loader, module, part, name), shape,
+                                values);
 }
 
 clattn_status cla_load_buffer(const cla_loader *loader, const char *module, const char *part,
@@ -53,7 +54,8 @@ clattn_status cla_load_norm(const cla_loader *loader, const char *module, int64_
 static clattn_status read_linear(const cla_loader *loader, const char *module, int64_t inputs,
                                  int64_t outputs, clattn_linear *host) {
     float *weight, *bias = NULL;
-    clattn_status status = cla_load_values(loader, module, "weight", CLA_SHAPE(outputs, inputs), &weight);
+    clattn_status status =
+        cla_load_values(loader, module, "weight", CLA_SHAPE(outputs, inputs), &weight);
     if (status == CLATTN_OK && cla_loader_has(loader, module, "bias"))
         status = cla_load_values(loader, module, "bias", CLA_SHAPE(outputs), &bias);
     *host = (clattn_linear){sizeof *host, weight, bias};
@@ -105,7 +107,8 @@ static clattn_status load_attention(const cla_loader *loader, const char *module
                                     .key = &host[1],
                                     .value = &host[2],
                                     .output = &host[3]};
-    *attention = (cla_projections){.heads = heads, .key_heads = heads, .key_dim = dim, .value_dim = dim};
+    *attention =
+        (cla_projections){.heads = heads, .key_heads = heads, .key_dim = dim, .value_dim = dim};
     if (status == CLATTN_OK)
         status = cla_projections_init(attention, model->context, &desc);
     for (int i = 0; i < 4; i++)

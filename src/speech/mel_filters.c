@@ -5,8 +5,8 @@
 #define NYQUIST 8000.0
 #define TURN 6.283185307179586
 
-/* Kaldi scales samples to 16 bits, removes their mean, emphasises by 0.97, and only then applies its
- * window. A filter takes those steps transposed, in reverse. */
+/* Kaldi scales samples to 16 bits, removes their mean, emphasises by 0.97, and only then applies
+ * its window. A filter takes those steps transposed, in reverse. */
 static void undo_kaldi_steps(double filter[CLA_MEL_WINDOW]) {
     double mean = 0;
     for (int n = 0; n < CLA_MEL_WINDOW; n++) {
@@ -41,7 +41,8 @@ static double kaldi_mel(double hertz) {
     return 1127 * log1p(hertz / 700);
 }
 
-/* Slaney's scale is linear up to 1 kHz, which is 15 mels, and then has 27 mels per factor of 6.4. */
+/* Slaney's scale is linear up to 1 kHz, which is 15 mels, and then has 27 mels per factor of 6.4.
+ */
 static double slaney_hertz(double mel) {
     return mel < 15 ? mel * 1000 / 15 : 1000 * pow(6.4, (mel - 15) / 27);
 }

@@ -13,8 +13,8 @@ static inline int cla_mel_bins(bool kaldi) {
     return kaldi ? 256 : 200;
 }
 
-/* filters[2 * bins][CLA_MEL_WINDOW]: from raw samples to the cosine parts and then the sine parts of
- * the spectrum. All that a convention does to a frame before its transform is folded in. */
+/* filters[2 * bins][CLA_MEL_WINDOW]: from raw samples to the cosine parts and then the sine parts
+ * of the spectrum. All that a convention does to a frame before its transform is folded in. */
 void cla_spectrum_filters(bool kaldi, float *filters);
 
 /* filters[mels][bins], and where each is not zero. */

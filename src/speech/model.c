@@ -41,7 +41,8 @@ void clattn_model_destroy(clattn_model *model) {
         cla_conv_release(&model->convs[i]);
         release_norm(&model->conv_norms[i]);
     }
-    for (cla_block *block = model->blocks; block && block < model->blocks + model->block_count; block++) {
+    for (cla_block *block = model->blocks; block && block < model->blocks + model->block_count;
+         block++) {
         cla_projections_release(&block->attention);
         cla_linear_release(&block->expand);
         cla_linear_release(&block->contract);

@@ -21,12 +21,13 @@ static bool wants_mels(const clattn_encoder_desc *desc) {
 static cla_framing framing_of(const clattn_encoder_desc *desc) {
     const clattn_model *model = desc->model;
     if (wants_mels(desc))
-        return (cla_framing){desc->mel_count,
-                             desc->output == CLATTN_OUTPUT_KALDI_MELS ? CLA_MEL_WINDOW : CLA_MEL_HOP,
-                             CLA_MEL_HOP};
+        return (cla_framing){
+            desc->mel_count,
+            desc->output == CLATTN_OUTPUT_KALDI_MELS ? CLA_MEL_WINDOW : CLA_MEL_HOP, CLA_MEL_HOP};
     if (model->is_whisper)
         return (cla_framing){model->width, CLA_MEL_HOP, CLA_WHISPER_SAMPLES / CLA_WHISPER_FRAMES};
-    cla_framing framing = {desc->output == CLATTN_OUTPUT_HIDDEN ? model->width : model->ctc_head.outputs, 1, 1};
+    cla_framing framing = {
+        desc->output == CLATTN_OUTPUT_HIDDEN ? model->width : model->ctc_head.outputs, 1, 1};
     for (int i = 0; i < model->conv_count; i++) {
         framing.least += (model->convs[i].shape.taps - 1) * framing.hop;
         framing.hop *= model->convs[i].shape.stride;
@@ -48,23 +49,30 @@ static clattn_status check_context(const clattn_encoder_desc *desc, cla_framing 
     const double context = desc->context_seconds, delay = desc->delay_seconds;
     const bool full = desc->flags & CLATTN_ENCODER_FULL_CONTEXT;
     CLA_REQUIRE(context >= 0 && context <= MAX_SECONDS && delay >= 0 && delay <= MAX_SECONDS,
-                "the context is %g s and the delay %g s; each may be up to %d s", context, delay, MAX_SECONDS);
-    CLA_REQUIRE(full + (context > 0) + (delay > 0) <= 1, "a delay and a context exclude each other");
+                "the context is %g s and the delay %g s; each may be up to %d s", context, delay,
+                MAX_SECONDS);
+    CLA_REQUIRE(full + (context > 0) + (delay > 0) <= 1,
+                "a delay and a context exclude each other");
     CLA_TRY(cla_check_range("the number of links", desc->link_count, 0, CLA_MAX_COUNT));
-    CLA_REQUIRE(!desc->link_count || (desc->link_sources && desc->link_targets), "the links are NULL");
-    CLA_CHECK(!desc->model->is_whisper || (!desc->link_count && delay == 0), CLATTN_ERROR_UNSUPPORTED,
+    CLA_REQUIRE(!desc->link_count || (desc->link_sources && desc->link_targets),
+                "the links are NULL");
+    CLA_CHECK(!desc->model->is_whisper || (!desc->link_count && delay == 0),
+              CLATTN_ERROR_UNSUPPORTED,
               "Whisper works in chunks of 30 s, and takes neither links nor a delay");
     if (delay == 0)
         return CLATTN_OK;
-    const double least = (double)((live_overhead(desc->model) + LIVE_NORM_BLOCK) * framing.hop) / CLATTN_SAMPLE_RATE;
-    CLA_REQUIRE(delay >= least, "the delay is %g s, but this model needs at least %g s", delay, least);
+    const double least =
+        (double)((live_overhead(desc->model) + LIVE_NORM_BLOCK) * framing.hop) / CLATTN_SAMPLE_RATE;
+    CLA_REQUIRE(delay >= least, "the delay is %g s, but this model needs at least %g s", delay,
+                least);
     CLA_CHECK(!desc->link_count, CLATTN_ERROR_UNSUPPORTED, "links do not combine with a delay");
     return CLATTN_OK;
 }
 
 static clattn_status check_model(const clattn_context *context, clattn_encoder_desc *desc) {
     const clattn_model *model = desc->model;
-    CLA_REQUIRE(model && model->context == context, "this output needs a model of the same context");
+    CLA_REQUIRE(model && model->context == context,
+                "this output needs a model of the same context");
     CLA_REQUIRE(!desc->mel_count, "a model takes no count of mels");
     CLA_REQUIRE(desc->flags & CLATTN_ENCODER_LAYER || !desc->layer,
                 "the encoder has a layer, but not the flag CLATTN_ENCODER_LAYER");
@@ -73,9 +81,10 @@ static clattn_status check_model(const clattn_context *context, clattn_encoder_d
     CLA_TRY(cla_check_range("the layer", desc->layer, 0, model->block_count));
     if (desc->output == CLATTN_OUTPUT_HIDDEN)
         return CLATTN_OK;
-    CLA_CHECK(model->ctc_head.weight, CLATTN_ERROR_UNSUPPORTED,
-              "text and log-probabilities need a CTC model, such as facebook/wav2vec2-base-960h; %s",
-              model->is_whisper ? "of Whisper, only the encoder runs here" : "this one has no CTC head");
+    CLA_CHECK(
+        model->ctc_head.weight, CLATTN_ERROR_UNSUPPORTED,
+        "text and log-probabilities need a CTC model, such as facebook/wav2vec2-base-960h; %s",
+        model->is_whisper ? "of Whisper, only the encoder runs here" : "this one has no CTC head");
     CLA_REQUIRE(!(desc->flags & CLATTN_ENCODER_LAYER), "only hidden states can stop at a layer");
     CLA_CHECK(desc->output != CLATTN_OUTPUT_WORDS || model->vocabulary.tokens, CLATTN_ERROR_FILE,
               "the model's folder has no vocab.json that maps tokens to numbers; download it");
@@ -127,12 +136,14 @@ static void plan_live(cla_geometry *g, const clattn_encoder_desc *desc, cla_fram
     g->mask.chunk_left = cla_ceil_div(history, chunk);
 }
 
-static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *desc, cla_framing framing,
-                         int64_t samples) {
+static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *desc,
+                         cla_framing framing, int64_t samples) {
     /* Pieces grow with the device. A CPU's convolutions stay near its caches. */
-    const int64_t scale = cla_min(cla_ceil_div(device->info.compute_units, device->is_cpu ? 8 : 16), 8);
+    const int64_t scale =
+        cla_min(cla_ceil_div(device->info.compute_units, device->is_cpu ? 8 : 16), 8);
     const int64_t frames = cla_frame_count(framing, samples);
-    cla_geometry g = {.feed_samples = NORM_BLOCK * framing.hop * (device->is_cpu ? scale : 2 * scale),
+    cla_geometry g = {.feed_samples =
+                          NORM_BLOCK * framing.hop * (device->is_cpu ? scale : 2 * scale),
                       .norm_block = NORM_BLOCK,
                       .piece = scale * 6 * CLA_GEMM_ROWS,
                       .least_piece = 1,
@@ -144,7 +155,8 @@ static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *de
     }
     int64_t reach = frames + 1;
     if (!has_full_context(desc, samples)) {
-        reach = frames_in(desc->context_seconds > 0 ? desc->context_seconds : DEFAULT_CONTEXT_SECONDS, framing);
+        reach = frames_in(
+            desc->context_seconds > 0 ? desc->context_seconds : DEFAULT_CONTEXT_SECONDS, framing);
         g.mask.flags = CLATTN_MASK_WINDOW;
         g.mask.window_left = g.mask.window_right = reach;
     }
@@ -160,8 +172,8 @@ static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *de
     return g;
 }
 
-clattn_status cla_recipe_build(cla_chain *chain, const clattn_encoder_desc *desc, cla_framing framing,
-                               int64_t samples, const clattn_graph *links) {
+clattn_status cla_recipe_build(cla_chain *chain, const clattn_encoder_desc *desc,
+                               cla_framing framing, int64_t samples, const clattn_graph *links) {
     const clattn_model *model = chain->model = desc->model;
     chain->width = 1;
     if (wants_mels(desc)) {

@@ -21,7 +21,7 @@ clattn_status cla_recipe_check(const clattn_context *context, clattn_encoder_des
 bool cla_recipe_can_start(const clattn_encoder_desc *desc, int64_t samples);
 
 /* `samples` is the whole length, or else any count that lets it start. `links` may be NULL. */
-clattn_status cla_recipe_build(cla_chain *chain, const clattn_encoder_desc *desc, cla_framing framing,
-                               int64_t samples, const clattn_graph *links);
+clattn_status cla_recipe_build(cla_chain *chain, const clattn_encoder_desc *desc,
+                               cla_framing framing, int64_t samples, const clattn_graph *links);
 
 #endif

@@ -26,7 +26,8 @@ static clattn_status read_header(FILE *file, const char *path, json_t **header, 
     CLA_NEW(text, length);
     *header = fread(text, 1, length, file) == length ? json_loadb(text, length, 0, &error) : NULL;
     free(text);
-    CHECK_FILE(json_is_object(*header), "%s: the safetensors header is malformed: %s", path, error.text);
+    CHECK_FILE(json_is_object(*header), "%s: the safetensors header is malformed: %s", path,
+               error.text);
     *start = (int64_t)length + 8;
     return CLATTN_OK;
 }
@@ -40,9 +41,10 @@ static clattn_status add_entries(cla_safetensors *store, const char *path, json_
     bool added = origin && store->tensors;
     const char *name;
     json_t *entry;
-    json_object_foreach(header, name, entry) {
+    json_object_foreach (header, name, entry) {
         if (added && json_is_object(entry) && strcmp(name, "__metadata__") != 0)
-            added = !json_object_update(entry, origin) && !json_object_set(store->tensors, name, entry);
+            added =
+                !json_object_update(entry, origin) && !json_object_set(store->tensors, name, entry);
     }
     json_decref(origin);
     CLA_CHECK(added, CLATTN_ERROR_MEMORY, "out of memory for the header of %s", path);
@@ -64,11 +66,12 @@ clattn_status cla_safetensors_add_file(cla_safetensors *store, const char *path)
     return status;
 }
 
-static clattn_status add_shards(cla_safetensors *store, const char *folder, const cla_config *index) {
+static clattn_status add_shards(cla_safetensors *store, const char *folder,
+                                const cla_config *index) {
     const char *name;
     json_t *shard;
     snprintf(store->source, sizeof store->source, "%s", index->path);
-    json_object_foreach(json_object_get(index->root, "weight_map"), name, shard) {
+    json_object_foreach (json_object_get(index->root, "weight_map"), name, shard) {
         char path[CLA_PATH_BYTES];
         if (cla_safetensors_has(store, name))
             continue;
@@ -87,8 +90,8 @@ clattn_status cla_safetensors_add_folder(cla_safetensors *store, const char *fol
         CLA_TRY(cla_join_path(index.path, folder, "model.safetensors"));
         return cla_safetensors_add_file(store, index.path);
     }
-    CHECK_FILE(cla_folder_has(folder, "model.safetensors.index.json"), "%s has no model.safetensors; %s",
-               folder,
+    CHECK_FILE(cla_folder_has(folder, "model.safetensors.index.json"),
+               "%s has no model.safetensors; %s", folder,
                !cla_folder_has(folder, "pytorch_model.bin")
                    ? "download that file into it"
                    : "convert its pytorch_model.bin by running this in the folder:\n"
@@ -102,7 +105,8 @@ clattn_status cla_safetensors_add_folder(cla_safetensors *store, const char *fol
     return status;
 }
 
-clattn_status cla_safetensors_shape(const cla_safetensors *store, const char *name, cla_shape *shape) {
+clattn_status cla_safetensors_shape(const cla_safetensors *store, const char *name,
+                                    cla_shape *shape) {
     CHECK_FILE(cla_safetensors_has(store, name), "%s lacks the tensor %s", store->source, name);
     const json_t *sizes = json_object_get(json_object_get(store->tensors, name), "shape");
     CHECK_FILE(json_is_array(sizes) && json_array_size(sizes) <= CLA_MAX_RANK,
@@ -119,7 +123,8 @@ static const char *shape_text(cla_shape shape, char text[96]) {
     int used = 0;
     text[0] = '\0';
     for (int i = 0; i < shape.rank; i++)
-        used += snprintf(text + used, (size_t)(96 - used), "%s%" PRId64, i ? ", " : "", shape.sizes[i]);
+        used +=
+            snprintf(text + used, (size_t)(96 - used), "%s%" PRId64, i ? ", " : "", shape.sizes[i]);
     return text;
 }
 
@@ -145,10 +150,12 @@ clattn_status cla_safetensors_read(const cla_safetensors *store, const char *nam
     json_t *entry = json_object_get(store->tensors, name);
     const char *path = json_string_value(json_object_get(entry, "path")), *type;
     json_int_t begin, end, start, size;
-    CHECK_FILE(!json_unpack(entry, "{s:s,s:[II],s:I,s:I}", "dtype", &type, "data_offsets", &begin, &end,
-                            "start", &start, "size", &size),
+    CHECK_FILE(!json_unpack(entry, "{s:s,s:[II],s:I,s:I}", "dtype", &type, "data_offsets", &begin,
+                            &end, "start", &start, "size", &size),
                "%s: the header's entry for %s is malformed", path, name);
-    const clattn_dtype dtype = !strcmp(type, "F16") ? CLATTN_F16 : !strcmp(type, "BF16") ? CLATTN_BF16 : CLATTN_F32;
+    const clattn_dtype dtype = !strcmp(type, "F16")    ? CLATTN_F16
+                               : !strcmp(type, "BF16") ? CLATTN_BF16
+                                                       : CLATTN_F32;
     CLA_CHECK(dtype != CLATTN_F32 || !strcmp(type, "F32"), CLATTN_ERROR_UNSUPPORTED,
               "%s: %s is %s; save it as F32, F16 or BF16", path, name, type);
     int64_t count = 1;
@@ -156,7 +163,8 @@ clattn_status cla_safetensors_read(const cla_safetensors *store, const char *nam
         count = cla_times(count, shape.sizes[i]);
     const int64_t bytes = cla_times(count, (int64_t)cla_dtype_bytes(dtype));
     CHECK_FILE(begin >= 0 && begin <= end && end <= size && end - begin == bytes,
-               "%s is cut short or damaged: it does not hold all of %s; download it again", path, name);
+               "%s is cut short or damaged: it does not hold all of %s; download it again", path,
+               name);
 
     /* Narrow values go at the end, so that widening never overtakes them. */
     CLA_NEW(*values, count);

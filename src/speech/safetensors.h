@@ -33,7 +33,8 @@ static inline bool cla_safetensors_has(const cla_safetensors *store, const char 
     return json_object_get(store->tensors, name) != NULL;
 }
 
-clattn_status cla_safetensors_shape(const cla_safetensors *store, const char *name, cla_shape *shape);
+clattn_status cla_safetensors_shape(const cla_safetensors *store, const char *name,
+                                    cla_shape *shape);
 
 /* Reads a tensor that must have `shape`, as f32. The caller frees `*values`, even on failure. */
 clattn_status cla_safetensors_read(const cla_safetensors *store, const char *name, cla_shape shape,

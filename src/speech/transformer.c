@@ -60,11 +60,12 @@ static clattn_status after_attention(const block_stage *self, cla_matrix attende
     const cla_block *block = &chain->model->blocks[self->index];
     const bool pre_norm = chain->model->pre_norm;
     const cla_matrix h = scratch_rows(self, HIDDEN), inner = scratch_rows(self, INNER);
-    const cla_epilogue middle =
-        pre_norm ? (cla_epilogue){scratch_rows(self, NORMED), x, .sum = h, .norm = &block->feed_norm}
-                 : (cla_epilogue){h, x, .norm = &block->attention_norm};
+    const cla_epilogue middle = pre_norm ? (cla_epilogue){scratch_rows(self, NORMED), x, .sum = h,
+                                                          .norm = &block->feed_norm}
+                                         : (cla_epilogue){h, x, .norm = &block->attention_norm};
     chain->frames_done += (double)rows / (double)chain->geometry.block_count;
-    CLA_TRY(cla_linear_run(toolkit, &block->attention.out, attended, rows, self->scratch[PRODUCT], middle));
+    CLA_TRY(cla_linear_run(toolkit, &block->attention.out, attended, rows, self->scratch[PRODUCT],
+                           middle));
     CLA_TRY(cla_linear_run(toolkit, &block->expand, middle.output, rows, inner.buffer,
                            (cla_epilogue){inner, .gelu = true}));
     return cla_linear_run(toolkit, &block->contract, inner, rows, self->scratch[PRODUCT],
@@ -124,7 +125,8 @@ static clattn_status hand_on(cla_stage *stage, int64_t most, const cla_norm *nor
     *rows = cla_min(most, stage->chain->geometry.piece);
     CLA_TRY(cla_fifo_append(stage->output, *rows, &then.output));
     cla_fifo_drop(&stage->input, *rows);
-    return cla_epilogue_run(&stage->chain->toolkit, x, *rows, stage->chain->model->width, NULL, then);
+    return cla_epilogue_run(&stage->chain->toolkit, x, *rows, stage->chain->model->width, NULL,
+                            then);
 }
 
 static clattn_status advance_segment(cla_stage *stage, bool *moved) {
@@ -146,7 +148,8 @@ static clattn_status advance_segment(cla_stage *stage, bool *moved) {
 static clattn_status advance_final_norm(cla_stage *stage, bool *moved) {
     int64_t rows;
     *moved = stage->input.count > 0;
-    return *moved ? hand_on(stage, stage->input.count, &stage->chain->model->outer_norm, &rows) : CLATTN_OK;
+    return *moved ? hand_on(stage, stage->input.count, &stage->chain->model->outer_norm, &rows)
+                  : CLATTN_OK;
 }
 
 static void release(cla_stage *stage) {
@@ -157,9 +160,11 @@ static void release(cla_stage *stage) {
 static clattn_status allocate_scratch(cla_stage *stage) {
     const cla_geometry *geometry = &stage->chain->geometry;
     for (int which = PACKED; which <= INNER; which++) {
-        const int64_t rows = which <= ATTENDED && geometry->segment ? geometry->segment : geometry->piece;
+        const int64_t rows =
+            which <= ATTENDED && geometry->segment ? geometry->segment : geometry->piece;
         CLA_TRY(cla_buffer_zeros(stage->chain->context,
-                                 cla_round_up(rows, CLA_GEMM_ROWS) * scratch_rows((block_stage *)stage, which).at.pitch,
+                                 cla_round_up(rows, CLA_GEMM_ROWS) *
+                                     scratch_rows((block_stage *)stage, which).at.pitch,
                                  &stage->buffers[which]));
     }
     return CLATTN_OK;
@@ -173,8 +178,10 @@ static clattn_status add_blocks(cla_chain *chain) {
                                         .query_count = g->segment ? g->segment : g->piece,
                                         .key_dim = model->width / model->heads,
                                         .mask = &g->mask};
-    const cla_stage_kind kind = {sizeof(block_stage), g->segment ? advance_segment : advance_stream, release};
-    const int64_t carry = g->segment ? g->segment : g->mask.window_right + g->mask.chunk_size + g->least_piece;
+    const cla_stage_kind kind = {sizeof(block_stage), g->segment ? advance_segment : advance_stream,
+                                 release};
+    const int64_t carry =
+        g->segment ? g->segment : g->mask.window_right + g->mask.chunk_size + g->least_piece;
     clattn_buffer **scratch = NULL;
     for (int64_t i = 0; i < (g->segment ? 1 : g->block_count); i++) {
         cla_stage *stage;
@@ -194,7 +201,8 @@ clattn_status cla_add_transformer(cla_chain *chain, bool final_norm) {
     cla_stage *stage;
     if (chain->geometry.block_count)
         CLA_TRY(add_blocks(chain));
-    return !final_norm ? CLATTN_OK
-                       : cla_chain_add(chain, (cla_stage_kind){sizeof *stage, advance_final_norm, NULL}, 0,
-                                       chain->width, chain->geometry.piece, &stage);
+    return !final_norm
+               ? CLATTN_OK
+               : cla_chain_add(chain, (cla_stage_kind){sizeof *stage, advance_final_norm, NULL}, 0,
+                               chain->width, chain->geometry.piece, &stage);
 }

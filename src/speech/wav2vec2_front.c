@@ -21,8 +21,9 @@ static clattn_status advance_conv(cla_stage *stage, bool *moved) {
     CLA_TRY(cla_conv_run(&stage->kernels[0], conv, args));
     cla_fifo_drop(&stage->input, args.rows * conv->shape.stride);
     return !norm->gain ? CLATTN_OK
-                       : cla_epilogue_run(&stage->chain->toolkit, args.output, args.rows, conv->shape.outputs,
-                                          NULL, (cla_epilogue){args.output, .norm = norm, .gelu = true});
+                       : cla_epilogue_run(&stage->chain->toolkit, args.output, args.rows,
+                                          conv->shape.outputs, NULL,
+                                          (cla_epilogue){args.output, .norm = norm, .gelu = true});
 }
 
 static clattn_status add_conv(cla_chain *chain, int index) {
@@ -52,7 +53,8 @@ static clattn_status advance_projection(cla_stage *stage, bool *moved) {
     cla_epilogue then = {0};
     CLA_TRY(cla_fifo_append(stage->output, rows, &then.output));
     cla_fifo_drop(&stage->input, rows);
-    return cla_linear_run(&chain->toolkit, &model->projection, features, rows, stage->buffers[0], then);
+    return cla_linear_run(&chain->toolkit, &model->projection, features, rows, stage->buffers[0],
+                          then);
 }
 
 static clattn_status add_projection(cla_chain *chain) {
@@ -84,7 +86,8 @@ static clattn_status advance_positions(cla_stage *stage, bool *moved) {
         self->padded_end = true;
         CLA_TRY(pad(&stage->input, (conv->shape.taps - 1) / 2));
     }
-    const int64_t rows = cla_min(cla_conv_rows(conv, stage->input.count), stage->chain->geometry.piece);
+    const int64_t rows =
+        cla_min(cla_conv_rows(conv, stage->input.count), stage->chain->geometry.piece);
     cla_conv_args args = {.input = cla_fifo_rows(&stage->input, 0), .rows = rows, .gelu = true};
     *moved = rows > 0;
     if (!*moved)
@@ -102,7 +105,8 @@ static clattn_status add_positions(cla_chain *chain) {
     const cla_conv *conv = &chain->model->position_conv;
     cla_stage *stage;
     CLA_TRY(cla_chain_add(chain, (cla_stage_kind){sizeof(position_stage), advance_positions, NULL},
-                          2 * (int64_t)conv->shape.taps, chain->width, chain->geometry.piece, &stage));
+                          2 * (int64_t)conv->shape.taps, chain->width, chain->geometry.piece,
+                          &stage));
     CLA_TRY(pad(&stage->input, conv->shape.taps / 2));
     return cla_conv_kernel(&stage->kernels[0], conv);
 }

@@ -27,8 +27,9 @@ static clattn_status read_preprocessor(cla_loader *loader, cla_config *config) {
 static clattn_status check_options(cla_loader *loader) {
     const char *const unsupported[] = {"add_adapter", "adapter_attn_dim", "conv_pos_batch_norm"};
     for (size_t i = 0; i < CLA_COUNT(unsupported); i++)
-        CLA_CHECK(!cla_config_flag(&loader->config, unsupported[i], false), CLATTN_ERROR_UNSUPPORTED,
-                  "%s sets %s; use a model without it", loader->config.path, unsupported[i]);
+        CLA_CHECK(!cla_config_flag(&loader->config, unsupported[i], false),
+                  CLATTN_ERROR_UNSUPPORTED, "%s sets %s; use a model without it",
+                  loader->config.path, unsupported[i]);
     CLA_TRY(cla_config_require_gelu(&loader->config, "hidden_act"));
     CLA_TRY(cla_config_require_gelu(&loader->config, "feat_extract_activation"));
     cla_config preprocessor;
@@ -47,14 +48,16 @@ static clattn_status read_conv_shapes(const cla_config *config, clattn_model *mo
     for (size_t i = 0; i < count; i++) {
         int64_t sizes[3];
         for (int k = 0; k < 3; k++)
-            CLA_TRY(cla_config_number(config, json_array_get(json_object_get(config->root, keys[k]), i),
+            CLA_TRY(cla_config_number(config,
+                                      json_array_get(json_object_get(config->root, keys[k]), i),
                                       keys[k], &sizes[k]));
         hop *= sizes[2];
-        CLA_CHECK(sizes[2] <= sizes[1] && sizes[1] <= MAX_FIRST_TAPS && hop <= MAX_SAMPLES_PER_FRAME,
-                  CLATTN_ERROR_UNSUPPORTED,
-                  "%s: a convolution may have up to %d taps and no longer a stride, and a frame up to "
-                  "%d samples",
-                  config->path, MAX_FIRST_TAPS, MAX_SAMPLES_PER_FRAME);
+        CLA_CHECK(
+            sizes[2] <= sizes[1] && sizes[1] <= MAX_FIRST_TAPS && hop <= MAX_SAMPLES_PER_FRAME,
+            CLATTN_ERROR_UNSUPPORTED,
+            "%s: a convolution may have up to %d taps and no longer a stride, and a frame up to "
+            "%d samples",
+            config->path, MAX_FIRST_TAPS, MAX_SAMPLES_PER_FRAME);
         model->convs[i].shape = (Conv){.taps = (int)sizes[1],
                                        .stride = (int)sizes[2],
                                        .groups = 1,
@@ -65,7 +68,8 @@ static clattn_status read_conv_shapes(const cla_config *config, clattn_model *mo
     return CLATTN_OK;
 }
 
-static clattn_status load_first_filters(const cla_loader *loader, float **weights, float **filters) {
+static clattn_status load_first_filters(const cla_loader *loader, float **weights,
+                                        float **filters) {
     clattn_model *model = loader->model;
     const int64_t taps = model->convs[0].shape.taps, channels = model->convs[0].shape.outputs;
     CLA_TRY(cla_load_values(loader, "conv", "weight", CLA_SHAPE(channels, 1, taps), weights));
@@ -101,9 +105,11 @@ static clattn_status load_normalised_conv(const cla_loader *loader, cla_conv *co
     const char *module = "pos_conv_embed.conv";
     const bool old_names = cla_loader_has(loader, module, "weight_g");
     const int64_t taps = conv->shape.taps, width = cla_conv_width(conv);
-    CLA_TRY(cla_load_values(loader, module, old_names ? "weight_g" : "parametrizations.weight.original0",
+    CLA_TRY(cla_load_values(loader, module,
+                            old_names ? "weight_g" : "parametrizations.weight.original0",
                             CLA_SHAPE(1, 1, taps), lengths));
-    CLA_TRY(cla_load_values(loader, module, old_names ? "weight_v" : "parametrizations.weight.original1",
+    CLA_TRY(cla_load_values(loader, module,
+                            old_names ? "weight_v" : "parametrizations.weight.original1",
                             CLA_SHAPE(width, conv->shape.inputs, taps), weights));
     const int64_t count = width * conv->shape.inputs * taps;
     double *squares;
@@ -127,13 +133,17 @@ static clattn_status load_position_conv(const cla_loader *loader) {
     CLA_TRY(cla_config_size(&loader->config, "num_conv_pos_embeddings", &taps));
     CLA_TRY(cla_config_size(&loader->config, "num_conv_pos_embedding_groups", &groups));
     CLA_CHECK(model->width % groups == 0, CLATTN_ERROR_FILE,
-              "%s: %" PRId64 " groups do not divide the width %" PRId64, loader->config.path, groups,
-              model->width);
+              "%s: %" PRId64 " groups do not divide the width %" PRId64, loader->config.path,
+              groups, model->width);
     const int channels = (int)(model->width / groups);
-    model->position_conv.shape = (Conv){
-        .taps = (int)taps, .stride = 1, .groups = (int)groups, .inputs = channels, .outputs = channels};
+    model->position_conv.shape = (Conv){.taps = (int)taps,
+                                        .stride = 1,
+                                        .groups = (int)groups,
+                                        .inputs = channels,
+                                        .outputs = channels};
     float *lengths = NULL, *weights = NULL;
-    const clattn_status status = load_normalised_conv(loader, &model->position_conv, &lengths, &weights);
+    const clattn_status status =
+        load_normalised_conv(loader, &model->position_conv, &lengths, &weights);
     free(lengths);
     free(weights);
     return status;
@@ -168,7 +178,8 @@ clattn_status cla_load_wav2vec2(cla_loader *loader, const char *type) {
     CLA_TRY(check_options(loader));
     CLA_TRY(load_feature_extractor(loader, root));
 
-    const double epsilon = json_number_value(json_object_get(loader->config.root, "layer_norm_eps"));
+    const double epsilon =
+        json_number_value(json_object_get(loader->config.root, "layer_norm_eps"));
     if (epsilon > 0)
         loader->epsilon = (float)epsilon;
     model->pre_norm = cla_config_flag(&loader->config, "do_stable_layer_norm", false);

@@ -34,8 +34,10 @@ static clattn_status measure(waveform *self, bool *moved) {
     const clattn_model *model = stage->chain->model;
     const Conv *shape = &model->convs[0].shape;
     const int64_t fresh = cla_conv_rows(&model->convs[0], stage->input.count) - self->measured_rows;
-    /* A row is always held back for the end, whose slice takes the samples that no row starts at. */
-    const int64_t rows = stage->input.ended ? fresh : (fresh - 1) / self->slice_rows * self->slice_rows;
+    /* A row is always held back for the end, whose slice takes the samples that no row starts at.
+     */
+    const int64_t rows =
+        stage->input.ended ? fresh : (fresh - 1) / self->slice_rows * self->slice_rows;
     *moved = rows > 0;
     if (!*moved)
         return CLATTN_OK;
@@ -48,7 +50,8 @@ static clattn_status measure(waveform *self, bool *moved) {
     return CLA_LAUNCH(&stage->kernels[MEASURE], slices, 0, CLA_BUFFER(stage->input.buffer),
                       CLA_LONG(stage->input.first + first), CLA_LONG(samples), CLA_LONG(rows),
                       CLA_INT(slices), CLA_INT(self->slice_rows), CLA_INT(shape->stride),
-                      CLA_INT(shape->outputs), CLA_BUFFER(model->first_filters), CLA_MATRIX(moments));
+                      CLA_INT(shape->outputs), CLA_BUFFER(model->first_filters),
+                      CLA_MATRIX(moments));
 }
 
 static clattn_status convolve(waveform *self, int64_t blocks) {
@@ -61,13 +64,14 @@ static clattn_status convolve(waveform *self, int64_t blocks) {
     const int64_t rows = cla_min(blocks * block_rows, self->measured_rows);
     const int64_t before = geometry->norm_before * self->block_slices;
     const cla_matrix moments = cla_fifo_rows(&self->moments, 0);
-    CLA_TRY(CLA_LAUNCH(&stage->kernels[FOLD], blocks, 0, CLA_MATRIX(moments), CLA_INT(self->moments.count),
-                       CLA_INT(self->slices_behind), CLA_INT(self->block_slices), CLA_INT(before),
-                       CLA_INT(geometry->norm_after * self->block_slices), CLA_INT(conv->shape.outputs),
-                       CLA_INT(model->normalises_samples), CLA_BUFFER(model->first_filters),
-                       CLA_BUFFER(conv->bias), CLA_BUFFER(model->group_norm.gain),
-                       CLA_BUFFER(model->group_norm.shift), CLA_BUFFER(stage->buffers[SCALES]),
-                       CLA_BUFFER(stage->buffers[SHIFTS])));
+    CLA_TRY(CLA_LAUNCH(&stage->kernels[FOLD], blocks, 0, CLA_MATRIX(moments),
+                       CLA_INT(self->moments.count), CLA_INT(self->slices_behind),
+                       CLA_INT(self->block_slices), CLA_INT(before),
+                       CLA_INT(geometry->norm_after * self->block_slices),
+                       CLA_INT(conv->shape.outputs), CLA_INT(model->normalises_samples),
+                       CLA_BUFFER(model->first_filters), CLA_BUFFER(conv->bias),
+                       CLA_BUFFER(model->group_norm.gain), CLA_BUFFER(model->group_norm.shift),
+                       CLA_BUFFER(stage->buffers[SCALES]), CLA_BUFFER(stage->buffers[SHIFTS])));
     cla_conv_args args = {.input = cla_fifo_rows(&stage->input, 0),
                           .rows = rows,
                           .gelu = !layer_norm,
@@ -82,18 +86,20 @@ static clattn_status convolve(waveform *self, int64_t blocks) {
     self->slices_behind += cla_ceil_div(rows, self->slice_rows);
     cla_fifo_drop(&self->moments, cla_max(0, self->slices_behind - before));
     self->slices_behind = cla_min(self->slices_behind, before);
-    return !layer_norm ? CLATTN_OK
-                       : cla_epilogue_run(&stage->chain->toolkit, args.output, rows, conv->shape.outputs,
-                                          NULL, (cla_epilogue){args.output, .norm = layer_norm, .gelu = true});
+    return !layer_norm
+               ? CLATTN_OK
+               : cla_epilogue_run(&stage->chain->toolkit, args.output, rows, conv->shape.outputs,
+                                  NULL,
+                                  (cla_epilogue){args.output, .norm = layer_norm, .gelu = true});
 }
 
 static clattn_status advance(cla_stage *stage, bool *moved) {
     waveform *self = (waveform *)stage;
     const int64_t block_rows = self->block_slices * self->slice_rows;
     CLA_TRY(measure(self, moved));
-    const int64_t ready = stage->input.ended
-                              ? cla_ceil_div(self->measured_rows, block_rows)
-                              : self->measured_rows / block_rows - stage->chain->geometry.norm_after;
+    const int64_t ready =
+        stage->input.ended ? cla_ceil_div(self->measured_rows, block_rows)
+                           : self->measured_rows / block_rows - stage->chain->geometry.norm_after;
     *moved |= ready > 0;
     return ready > 0 ? convolve(self, cla_min(ready, self->most_blocks)) : CLATTN_OK;
 }

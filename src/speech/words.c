@@ -5,7 +5,7 @@
 static clattn_status read_tokens(cla_vocabulary *vocabulary, json_t *ids, bool lower_case) {
     const char *text;
     json_t *value;
-    json_object_foreach(ids, text, value) {
+    json_object_foreach (ids, text, value) {
         const int64_t id = json_integer_value(value);
         if (!json_is_integer(value) || id < 0 || id >= vocabulary->count || vocabulary->tokens[id])
             continue;
@@ -24,7 +24,8 @@ static int64_t id_of(const json_t *ids, const char *key, int64_t otherwise) {
 }
 
 static clattn_status read_files(cla_vocabulary *vocabulary, const char *folder,
-                                const cla_config *model_config, cla_config *ids, cla_config *options) {
+                                const cla_config *model_config, cla_config *ids,
+                                cla_config *options) {
     CLA_TRY(cla_config_open(ids, folder, "vocab.json", false));
     CLA_TRY(cla_config_open(options, folder, "tokenizer_config.json", false));
     if (!json_is_integer(json_object_iter_value(json_object_iter(ids->root))))

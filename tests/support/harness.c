@@ -12,7 +12,8 @@ static uint64_t random_state = 1;
 
 void expect_status(clattn_status got, clattn_status wanted, const char *words, const char *call) {
     if (got != wanted || !strstr(clattn_last_error(), words))
-        fail_msg("%s\ngave %d, not %d with '%s': %s", call, got, wanted, words, clattn_last_error());
+        fail_msg("%s\ngave %d, not %d with '%s': %s", call, got, wanted, words,
+                 clattn_last_error());
 }
 
 /* A warning means that a variant failed, which a fallback would hide. */
@@ -63,7 +64,8 @@ void *allocate(int64_t count, size_t size) {
     return memory;
 }
 
-array array_zeros(clattn_dtype dtype, int64_t batch, int64_t heads, int64_t time, int64_t channels) {
+array array_zeros(clattn_dtype dtype, int64_t batch, int64_t heads, int64_t time,
+                  int64_t channels) {
     array a = {.shape = {batch, heads, time, channels}, .dtype = dtype};
     a.data = allocate(array_count(&a), sizeof *a.data);
     return a;
@@ -141,7 +143,8 @@ const clattn_tensor *array_upload(array *a, layout how, bool poison) {
     static const int inner_first[LAYOUTS][4] = {
         {3, 2, 1, 0}, {3, 1, 2, 0}, {3, 2, 1, 0}, {2, 0, 3, 1}};
     clattn_buffer_destroy(a->tensor.buffer);
-    a->tensor = clattn_tensor_dense(NULL, a->dtype, a->shape[0], a->shape[1], a->shape[2], a->shape[3]);
+    a->tensor =
+        clattn_tensor_dense(NULL, a->dtype, a->shape[0], a->shape[1], a->shape[2], a->shape[3]);
     a->tensor.offset = (CANARY + (how == RAGGED)) * size_of(a->dtype);
     int64_t stride = 1;
     for (int i = 0; i < 4; i++) {

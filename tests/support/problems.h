@@ -5,8 +5,8 @@
 #include "reference.h"
 
 /* Random queries, keys and values with no mask and the default score. */
-problem plain_problem(clattn_dtype dtype, int batch, int heads, int key_heads, int queries, int keys,
-                      int key_dim, int value_dim);
+problem plain_problem(clattn_dtype dtype, int batch, int heads, int key_heads, int queries,
+                      int keys, int key_dim, int value_dim);
 
 clattn_mask random_mask(int keys);
 

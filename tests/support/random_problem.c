@@ -14,8 +14,8 @@ static array random_array(clattn_dtype dtype, int64_t batch, int64_t heads, int6
     return a;
 }
 
-problem plain_problem(clattn_dtype dtype, int batch, int heads, int key_heads, int queries, int keys,
-                      int key_dim, int value_dim) {
+problem plain_problem(clattn_dtype dtype, int batch, int heads, int key_heads, int queries,
+                      int keys, int key_dim, int value_dim) {
     problem p = {.mask = {.struct_size = sizeof p.mask},
                  .score = {.struct_size = sizeof p.score,
                            .scale = 1 / sqrtf((float)key_dim),
@@ -61,7 +61,8 @@ clattn_mask random_mask(int keys) {
 static int random_length(bool small) {
     if (small)
         return PICK(1, 17, 33, 66);
-    return one_in(4) ? 1 + random_below(300) : PICK(2, 8, 16, 32, 48, 64, 128, 256) + PICK(-1, 0, 1);
+    return one_in(4) ? 1 + random_below(300)
+                     : PICK(2, 8, 16, 32, 48, 64, 128, 256) + PICK(-1, 0, 1);
 }
 
 static int64_t or_one(int64_t size) {
@@ -84,7 +85,8 @@ static void add_lengths(problem *p) {
 static array random_starts(int sequences, int64_t total) {
     array starts = array_zeros(CLATTN_I32, sequences + 1, 1, 1, 1);
     for (int s = 1; s < sequences; s++)
-        starts.data[s] = starts.data[s - 1] + random_below((int)((double)total - starts.data[s - 1]));
+        starts.data[s] =
+            starts.data[s - 1] + random_below((int)((double)total - starts.data[s - 1]));
     starts.data[sequences] = (double)total;
     return starts;
 }
@@ -92,7 +94,8 @@ static array random_starts(int sequences, int64_t total) {
 /* With repeats, isolated nodes and at times a hub that needs several segments. */
 static void add_graph(problem *p, bool small) {
     const int64_t *shape = p->in[QUERY].shape;
-    const int hub_edges = one_in(small ? 2 : 3) ? PICK(513, 1100) : 0, hub = random_below((int)shape[2]);
+    const int hub_edges = one_in(small ? 2 : 3) ? PICK(513, 1100) : 0,
+              hub = random_below((int)shape[2]);
     p->edge_count = hub_edges + (one_in(10) ? 0 : shape[2] * (small ? 2 : PICK(1, 5, 20)));
     p->sources = allocate(p->edge_count, sizeof *p->sources);
     p->targets = allocate(p->edge_count, sizeof *p->targets);
@@ -103,19 +106,22 @@ static void add_graph(problem *p, bool small) {
     for (int64_t e = 0; e < p->edge_count && hub_edges && one_in(2); e++)
         p->sources[e] = 0;
     if (one_in(2))
-        p->in[EDGE_BIAS] = random_array(CLATTN_F32, or_one(shape[0]), or_one(shape[1]), p->edge_count, 1);
+        p->in[EDGE_BIAS] =
+            random_array(CLATTN_F32, or_one(shape[0]), or_one(shape[1]), p->edge_count, 1);
 }
 
 static void add_pair_terms(problem *p) {
     const int64_t *shape = p->in[QUERY].shape, keys = p->in[KEY].shape[2];
     if (one_in(2)) {
         array *bias = &p->in[BIAS];
-        *bias = random_array(CLATTN_F32, or_one(shape[0]), or_one(shape[1]), or_one(shape[2]), or_one(keys));
+        *bias = random_array(CLATTN_F32, or_one(shape[0]), or_one(shape[1]), or_one(shape[2]),
+                             or_one(keys));
         bias->data[random_below((int)array_count(bias))] = -INFINITY;
     }
     if (one_in(2)) {
         array *visible = &p->in[VISIBLE];
-        *visible = array_zeros(CLATTN_BOOL, or_one(shape[0]), or_one(shape[1]), or_one(shape[2]), or_one(keys));
+        *visible = array_zeros(CLATTN_BOOL, or_one(shape[0]), or_one(shape[1]), or_one(shape[2]),
+                               or_one(keys));
         for (int64_t i = 0; i < array_count(visible); i++)
             visible->data[i] = PICK(0, 1, 1, 200);
     }
@@ -136,7 +142,8 @@ static void add_terms(problem *p, bool by_rows) {
     if (by_rows && one_in(3)) {
         p->in[DISTANCE_KEYS] = random_array(CLATTN_F32, 1, or_one(shape[1]), PICK(9, 81), shape[3]);
         if (one_in(2))
-            p->in[DISTANCE_QUERY] = random_array(p->in[QUERY].dtype, shape[0], shape[1], shape[2], shape[3]);
+            p->in[DISTANCE_QUERY] =
+                random_array(p->in[QUERY].dtype, shape[0], shape[1], shape[2], shape[3]);
     }
     if (one_in(6)) {
         p->score.flags = CLATTN_SCORE_SCALE;

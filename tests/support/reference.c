@@ -8,7 +8,8 @@ static int64_t floor_div(int64_t a, int64_t b) {
 }
 
 bool reference_sees(const clattn_mask *m, bool has_graph, int64_t position, int64_t key) {
-    bool local = !has_graph || m->flags & (CLATTN_MASK_WINDOW | CLATTN_MASK_CHUNK | CLATTN_MASK_GRID);
+    bool local =
+        !has_graph || m->flags & (CLATTN_MASK_WINDOW | CLATTN_MASK_CHUNK | CLATTN_MASK_GRID);
     if (m->flags & CLATTN_MASK_WINDOW)
         local = (m->window_left < 0 || key >= position - m->window_left) &&
                 (m->window_right < 0 || key <= position + m->window_right);
@@ -193,8 +194,8 @@ void reference_attention(const problem *p, array results[RESULTS]) {
     for (int64_t b = 0; b < shape[0]; b++)
         for (int64_t h = 0; h < shape[1]; h++)
             for (int64_t i = 0; i < shape[2]; i++)
-                attend_row(p, (pair){.batch = b, .head = h, .key_head = h / group, .query = i}, pairs,
-                           results);
+                attend_row(p, (pair){.batch = b, .head = h, .key_head = h / group, .query = i},
+                           pairs, results);
     free(pairs);
 }
 

@@ -90,8 +90,8 @@ clattn_status run_problem(problem *p, run_options options, array results[RESULTS
     clattn_plan *plan;
     results_allocate(p, results);
     if (p->sources)
-        assert_ok(clattn_graph_create_edges(context, desc.query_count, desc.key_count, p->edge_count,
-                                            p->sources, p->targets, &graph));
+        assert_ok(clattn_graph_create_edges(context, desc.query_count, desc.key_count,
+                                            p->edge_count, p->sources, p->targets, &graph));
     p->mask.graph = graph;
     desc.uses |= options.weights ? CLATTN_USE_WEIGHTS : 0;
     clattn_status status = clattn_plan_create(context, &desc, &plan);
@@ -108,11 +108,14 @@ clattn_status run_problem(problem *p, run_options options, array results[RESULTS
 
 /* The size that a result's error is measured against where the result itself cancels. A log-sum-exp
  * is as exact as scores of about 1. The gradient of a score is a difference of terms of size
- * sqrt(value size), exactly 0 for a query with one key; a learned term sums those of many queries. */
+ * sqrt(value size), exactly 0 for a query with one key; a learned term sums those of many queries.
+ */
 static double least_size(const problem *p, const array *wanted, int which) {
     const int64_t *shape = p->in[QUERY].shape;
-    const double queries = (double)(shape[0] * shape[1] * shape[2]), entries = (double)array_count(wanted);
-    const double channels = (double)(shape[3] * p->in[VALUE].shape[3]), scale = fabs((double)p->score.scale);
+    const double queries = (double)(shape[0] * shape[1] * shape[2]),
+                 entries = (double)array_count(wanted);
+    const double channels = (double)(shape[3] * p->in[VALUE].shape[3]),
+                 scale = fabs((double)p->score.scale);
     if (which < GRADIENTS || which == GRADIENTS + VALUE)
         return which == LOG_SUM_EXP;
     switch (which - GRADIENTS) {
@@ -121,7 +124,8 @@ static double least_size(const problem *p, const array *wanted, int which) {
     case EDGE_BIAS:
         return sqrt(queries * (double)p->in[VALUE].shape[3] / entries) / 2;
     case SLOPES: /* Each is weighted by a distance. */
-        return sqrt(queries * (double)p->in[VALUE].shape[3] / entries) * (double)(p->in[KEY].shape[2] + llabs(p->offset)) / 4;
+        return sqrt(queries * (double)p->in[VALUE].shape[3] / entries) *
+               (double)(p->in[KEY].shape[2] + llabs(p->offset)) / 4;
     default:
         return sqrt(queries * channels / entries) * scale / 2;
     }
@@ -132,7 +136,8 @@ static void check_exact_zeros(const array *got, const array *wanted, int which) 
     const int64_t width = got->shape[3];
     const array *d_value = &wanted[GRADIENTS + VALUE];
     for (int64_t i = 0; i < array_count(got); i++)
-        if (which == QUERY ? wanted[LOG_SUM_EXP].data[i / width] == -INFINITY : d_value->data[i / width * d_value->shape[3]] == 0)
+        if (which == QUERY ? wanted[LOG_SUM_EXP].data[i / width] == -INFINITY
+                           : d_value->data[i / width * d_value->shape[3]] == 0)
             assert_true(got->data[i] == 0);
 }
 
@@ -144,7 +149,8 @@ void check_results(const problem *p, const array results[RESULTS], const char *l
             continue;
         const clattn_dtype dtype = p->in[QUERY].dtype;
         const double error = relative_error(&results[i], &wanted[i], least_size(p, &wanted[i], i));
-        const double allowed = i >= GRADIENTS ? fmax(tolerance(dtype), 1e-4) : tolerance(i == OUTPUT ? dtype : CLATTN_F32);
+        const double allowed = i >= GRADIENTS ? fmax(tolerance(dtype), 1e-4)
+                                              : tolerance(i == OUTPUT ? dtype : CLATTN_F32);
         if (i >= GRADIENTS && i <= GRADIENTS + VALUE)
             check_exact_zeros(&results[i], wanted, i - GRADIENTS);
         if (!(error <= allowed))
