@@ -153,18 +153,25 @@ def main() -> None:
     parser.add_argument("--program", default="build/clattn-bench")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
-    print("| Work | ms | GFLOP/s | Peer | Peer's ms | Times as fast | Target |\n" + "|---" * 7 + "|")
+    print(
+        "| Work | ms | GFLOP/s | Peer | Peer's ms | Times as fast | Target |\n" + "|---" * 7 + "|"
+    )
     for suite in args.suites:
         for line in SUITES[suite]:
             timer = peer_timer(line, args.program, "cuda" if suite == "gpu" else "cpu")
             rounds = [(ours(args.program, line.work), timer()) for _ in range(args.rounds)]
             ms, rate, theirs, ratio = (
                 statistics.median(column)
-                for column in zip(*((r["ms"], r["gflops"], t, t / r["ms"]) for r, t in rounds), strict=True)
+                for column in zip(
+                    *((r["ms"], r["gflops"], t, t / r["ms"]) for r, t in rounds), strict=True
+                )
             )
             peer = f"`{line.peer}`" if isinstance(line.peer, str) else line.peer.__name__
             target = f"{line.target:.2g}" if line.target else ""
-            print(f"| `{line.work}` | {ms:.4g} | {rate:.0f} | {peer} | {theirs:.4g} | {ratio:.2f} | {target} |", flush=True)
+            print(
+                f"| `{line.work}` | {ms:.4g} | {rate:.0f} | {peer} | {theirs:.4g} | {ratio:.2f} | {target} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

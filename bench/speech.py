@@ -57,11 +57,15 @@ def pipeline(s: Setting) -> None:
     """Beside transformers' chunked pipeline. Targets: 2 times as fast, errors within 0.5 points."""
     import transformers
 
-    recognise: Any = transformers.pipeline("automatic-speech-recognition", model=s.model, device="cpu")
+    recognise: Any = transformers.pipeline(
+        "automatic-speech-recognition", model=s.model, device="cpu"
+    )
     s.transcribe(s.recording(31))
     ratios = []
     for _ in range(s.rounds):
-        theirs, their_time = timed(lambda: recognise(s.samples, chunk_length_s=30, stride_length_s=5))
+        theirs, their_time = timed(
+            lambda: recognise(s.samples, chunk_length_s=30, stride_length_s=5)
+        )
         text, seconds, peak = s.transcribe(s.recording())
         ratios.append(their_time / seconds)
         print(f"pipeline: {their_time:.1f} s, {s.errors(theirs['text'])}")
@@ -71,7 +75,15 @@ def pipeline(s: Setting) -> None:
 
 def contexts(s: Setting) -> None:
     """Word errors and time against the context and the delay."""
-    for options in ("--context 2.5", "--context 5", "--context 10", "--context 20", "--delay 2", "--delay 4", "--delay 8"):
+    for options in (
+        "--context 2.5",
+        "--context 5",
+        "--context 10",
+        "--context 20",
+        "--delay 2",
+        "--delay 4",
+        "--delay 8",
+    ):
         text, seconds, peak = s.transcribe(s.recording(), *options.split())
         print(f"{options}: {s.errors(text)}, {seconds:.1f} s, {peak:.0f} MB", flush=True)
 
@@ -88,7 +100,9 @@ def features(s: Setting) -> None:
     """Targets: 1,000 times real time, and flat memory."""
     for kind in ("whisper", "kaldi"):
         for length in (1, 360, 3600):
-            _, seconds, peak = s.run("features", s.recording(length), "--kind", kind, "-o", s.folder / "f.npy")
+            _, seconds, peak = s.run(
+                "features", s.recording(length), "--kind", kind, "-o", s.folder / "f.npy"
+            )
             if length > 1:
                 print(f"{kind}, {length} s: {length / seconds:.0f} times real time, {peak:.0f} MB")
 
@@ -106,7 +120,9 @@ def whisper(s: Setting) -> None:
         with torch.inference_mode():
             theirs = timed(lambda: [encoder(chunk) for chunk in chunks])[1]
         seconds = s.run("encode", s.recording(450), *command)[1]
-        print(f"PyTorch {theirs:.2f} s, clattn {seconds:.2f} s: {theirs / seconds:.2f} times as fast")
+        print(
+            f"PyTorch {theirs:.2f} s, clattn {seconds:.2f} s: {theirs / seconds:.2f} times as fast"
+        )
 
 
 def main() -> None:
@@ -114,20 +130,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", choices=suites)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--data", type=Path, default=Path(os.environ.get("CLATTN_TEST_DATA", "."), "speech/test-other"))
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path(os.environ.get("CLATTN_TEST_DATA", "."), "speech/test-other"),
+    )
     parser.add_argument("--program", default="build/clattn")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     files = sorted(args.data.rglob("*.flac"))
     if not files:
         parser.error(f"{args.data} has no FLAC files; give a LibriSpeech folder with --data")
-    lines = [line for path in args.data.rglob("*.trans.txt") for line in path.read_text().splitlines()]
+    lines = [
+        line for path in args.data.rglob("*.trans.txt") for line in path.read_text().splitlines()
+    ]
     texts = dict(line.split(" ", 1) for line in lines)
     samples = np.concatenate([soundfile.read(path, dtype="float32")[0] for path in files])
     with tempfile.TemporaryDirectory() as folder:
         text = " ".join(texts[path.stem] for path in files)
         for name in args.suites:
-            suites[name](Setting(args.program, args.model, samples, text, Path(folder), args.rounds))
+            suites[name](
+                Setting(args.program, args.model, samples, text, Path(folder), args.rounds)
+            )
 
 
 if __name__ == "__main__":

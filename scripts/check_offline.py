@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 from os import cpu_count
 from pathlib import Path
-from shutil import which
 
 ROOT = Path(__file__).resolve().parent.parent
 CLANG = ["clang-15", "-cl-std=CL1.2", "-cl-denorms-are-zero", "-O3", "-S", f"-I{ROOT / 'cl'}"]
@@ -29,15 +28,23 @@ def most(pattern: str, text: str) -> int:
 
 def for_nvidia(target: str, source: list[str], items: int) -> tuple[int, int, int, str]:
     library = "/usr/lib/clc/nvptx64--nvidiacl.bc"
-    wheel = glob(f"{sysconfig.get_path('purelib')}/nvidia/*/bin/ptxas")
-    ptxas = which("ptxas") or wheel[0]
+    ptxas = f"{sysconfig.get_path('purelib')}/nvidia/cu13/bin/ptxas"
     with tempfile.TemporaryDirectory() as folder:
         link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library]
-        run(*CLANG, "--target=nvptx64-nvidia-nvcl", "-march=sm_80", *link, *source, f"-o{folder}/k.ptx")
+        run(
+            *CLANG,
+            "--target=nvptx64-nvidia-nvcl",
+            "-march=sm_80",
+            *link,
+            *source,
+            f"-o{folder}/k.ptx",
+        )
         log = run(ptxas, f"-arch={target}", "-v", f"{folder}/k.ptx", "-o", f"{folder}/k.cubin")
     registers, local = most(r"Used (\d+) reg", log), most(r"(\d+) bytes smem", log + "0 bytes smem")
     memory = (228 if target == "sm_90" else 164) * 1024
-    groups = min(65536 // (-(-registers // 8) * 8 * items), memory // (local + 1024), 2048 // items, 32)
+    groups = min(
+        65536 // (-(-registers // 8) * 8 * items), memory // (local + 1024), 2048 // items, 32
+    )
     return registers, local, most(r"(\d+) bytes spill stores", log), f"{groups * items // 32} warps"
 
 
@@ -54,14 +61,19 @@ def compile_one(line: str) -> tuple[str, int]:
     source = [str(ROOT / "cl" / file), f"-DGROUP_SIZE={items}", *options]
     build = for_nvidia if target.startswith("sm_") else for_amd
     registers, local, spilled, resident = build(target, source, int(items))
-    return f"| {label} | {target} | {items} | {registers} | {local} | {spilled} | {resident} |", spilled
+    return (
+        f"| {label} | {target} | {items} | {registers} | {local} | {spilled} | {resident} |",
+        spilled,
+    )
 
 
 def main() -> None:
     print("| Program | Target | Work-items | Registers | Local bytes | Spilled bytes | Occupancy |")
     print("|---" * 7 + "|")
     with ThreadPoolExecutor(cpu_count()) as pool:
-        rows = list(pool.map(compile_one, run(str(ROOT / "build/tests/list_programs")).splitlines()))
+        rows = list(
+            pool.map(compile_one, run(str(ROOT / "build/tests/list_programs")).splitlines())
+        )
     print("\n".join(row for row, _ in rows))
     if not rows or any(spilled for _, spilled in rows):
         sys.exit("a kernel spills registers")

@@ -17,7 +17,7 @@ TOKENS = ["<pad>", "|", "<unk>", "A", "B", "É", '"', "\\", "{"]
 
 def signal(count: int) -> torch.Tensor:
     """The same numbers as make_signal() in tests/test_speech.c."""
-    n = np.arange(count, dtype=np.uint64)
+    n: np.ndarray = np.arange(count, dtype=np.uint64)
     noise = (n * n * np.uint64(2654435761) >> np.uint64(11)) % np.uint64(2001) / 1000 - 1
     t = n / 16000
     wave = (0.3 + 0.25 * np.sin(1.3 * t)) * (np.sin(900 * t + 90 * np.sin(7 * t)) + noise / 2)

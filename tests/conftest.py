@@ -64,7 +64,9 @@ def data():
 
 @pytest.fixture
 def clips():
-    folder = required(Path("/usr/share/pocketsphinx/test/data/librivox"), "install pocketsphinx-testdata")
+    folder = required(
+        Path("/usr/share/pocketsphinx/test/data/librivox"), "install pocketsphinx-testdata"
+    )
     return sorted(folder.glob("*.wav"))
 
 

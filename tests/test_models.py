@@ -23,7 +23,7 @@ def test_wav2vec2_matches_transformers(clips, data):
     folder = model("wav2vec2-base-960h")
     theirs = hf.Wav2Vec2ForCTC.from_pretrained(folder).eval()
     processor = hf.Wav2Vec2Processor.from_pretrained(folder)
-    for path in (clips[0], min((data / "speech/train-clean-100").rglob("*.flac"))):
+    for path in (clips[0], sorted((data / "speech/train-clean-100").rglob("*.flac"))[1]):
         x = processor(read(path), sampling_rate=16000, return_tensors="pt").input_values
         hidden = theirs.wav2vec2(x).last_hidden_state[0]
         options = [path, "--model", folder, "--context", "full"]
@@ -63,7 +63,7 @@ def test_far_links_example(clips):
 
 def test_live_words_come_before_the_input_ends(clips):
     command = [PROGRAM, "transcribe", "-", "--model", model("wav2vec2-base-960h")]
-    with subprocess.Popen(["timeout", "100", *command], stdin=-1, stdout=-1) as live:
+    with subprocess.Popen(["timeout", "100", *command], 0, stdin=-1, stdout=-1) as live:
         live.stdin.write(clips[0].read_bytes()[: 6 * 32000])
         live.stdin.flush()
         assert live.stdout.read(4) == b"AND "
@@ -80,16 +80,17 @@ def test_whisper_matches_transformers(clips, name):
     clattn("transcribe", clips[0], "--model", folder, status=1, says="need a CTC model")
 
 
-@pytest.mark.parametrize("mels", [80, 128])
-def test_features(clips, mels):
+@pytest.mark.parametrize("mels, kaldi_mels", [(80, 80), (128, 40)])
+def test_features(clips, mels, kaldi_mels):
     soundfile.write("noise.wav", np.random.randn(160000) / 8, 16000)
     for path in ("noise.wav", clips[0]):
         x = read(path)
         wanted = hf.WhisperFeatureExtractor(mels)(x, sampling_rate=16000).input_features[0].T
         assert_close(result("features", path, "--mels", mels), wanted[: len(x) // 160], 1e-3)
         options = kaldi.FbankOptions()
-        options.frame_opts.dither, options.mel_opts.num_bins = 0, mels
+        options.frame_opts.dither, options.mel_opts.num_bins = 0, kaldi_mels
         bank = kaldi.OnlineFbank(options)
         bank.accept_waveform(16000, (32768 * x).tolist())
         wanted = np.stack([bank.get_frame(i) for i in range(bank.num_frames_ready)])
-        assert_close(result("features", path, "--mels", mels, "--kind", "kaldi"), wanted, 1e-3)
+        ours = result("features", path, "--mels", kaldi_mels, "--kind", "kaldi")
+        assert_close(ours, wanted, 1e-3)

@@ -28,7 +28,9 @@ def joined(heads):
 def test_graph_layers(data, name):
     torch.manual_seed(0)
     path = data / "graphs" / name
-    rows = [re.findall(r"\d+", line) for line in path.read_text().splitlines() if line[0] not in "#%"]
+    rows = [
+        re.findall(r"\d+", line) for line in path.read_text().splitlines() if line[0] not in "#%"
+    ]
     ids, edges = np.unique([list(map(int, r)) for r in rows if len(r) == 2], return_inverse=True)
     edges, x = torch.tensor(edges.reshape(-1, 2).T), torch.randn(len(ids), WIDTH)
     edges = to_undirected(edges) if name == "karate.mtx" else edges
@@ -68,6 +70,8 @@ def test_conformer():
     positions = conformer.Wav2Vec2ConformerRelPositionalEmbedding(config)(x)
     q, keys, values = (split(f(x)) for f in (layer.linear_q, layer.linear_k, layer.linear_v))
     table = saved("table", split(layer.linear_pos(positions)))
-    ours = attend(q + u, keys, values, "--distance-keys", table, "--distance-query", saved("p", q + v))
+    ours = attend(
+        q + u, keys, values, "--distance-keys", table, "--distance-query", saved("p", q + v)
+    )
     wanted = layer(x, relative_position_embeddings=positions)[0][0]
     assert_close(layer.linear_out(joined(ours)).detach().numpy(), wanted, 1e-4)

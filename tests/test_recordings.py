@@ -41,7 +41,11 @@ def test_rates_and_channels(rate):
         return np.sin(2 * np.pi * np.arange(rate)[:, None] / rate * [1000, 300]) / 2
 
     soundfile.write("call.wav", tones(rate), rate)
-    for options, weights in (([], [0.5, 0.5]), (["--channel", 0], [1, 0]), (["--channel", 1], [0, 1])):
+    for options, weights in (
+        ([], [0.5, 0.5]),
+        (["--channel", 0], [1, 0]),
+        (["--channel", 1], [0, 1]),
+    ):
         soundfile.write("mono.wav", tones(16000) @ weights, 16000)
         ours, wanted = result("features", "call.wav", *options), result("features", "mono.wav")
         assert len(ours) == 100
@@ -74,7 +78,9 @@ def test_sharded_weights_pooling_and_halves():
         save_file({k: v for k, v in weights.items() if shard_of[k] == shard}, f"m/{shard}")
     Path("m/model.safetensors.index.json").write_text(json.dumps({"weight_map": shard_of}))
     frames = result("encode", noise("é a.wav", 20000), *BASE)
-    assert_close(result("encode", "é a.wav", "--model", "m", "--pool", "mean"), frames.mean(0), 1e-6)
+    assert_close(
+        result("encode", "é a.wav", "--model", "m", "--pool", "mean"), frames.mean(0), 1e-6
+    )
     assert_close(result("encode", "é a.wav", *BASE, "--dtype", "f16"), frames.astype("f2"), 0)
 
 
@@ -134,20 +140,28 @@ def test_bad_entries_are_reported_and_the_rest_go_on():
     assert not Path("new").exists()
 
 
-def test_kills_shards_and_a_full_disk_leave_the_bytes_of_one_run():
+def test_a_full_disk_leaves_whole_files_and_resumes():
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+
+    noise("in/a.wav", 16000), noise("in/b.wav", 100 * 16000), noise("in/c.wav", 16000)
+    command = ["features", "--manifest", "in", "--out-dir"]
+    clattn(*command, "plain")
+    clattn(*command, "full", status=1, says="cannot write full/b.npy", preexec_fn=limit_file_size)
+    assert contents("full").items() < contents("plain").items()
+    clattn(*command, "full", says="2 done, 1 skipped")
+    assert contents("full") == contents("plain")
+
+
+def test_kills_and_shards_leave_the_bytes_of_one_run():
     for i in range(24):
         noise(f"in/{i % 3}/{i}.wav", 30000 + 20000 * i)
     command = ["encode", "--manifest", "in", *map(str, BASE), "--context", "1", "--out-dir"]
     clattn(*command, "plain", says="24 done")
-    shards = [subprocess.Popen([PROGRAM, *command, "shards", "--shard", f"{i}/3"]) for i in range(3)]
+    shards = [
+        subprocess.Popen([PROGRAM, *command, "shards", "--shard", f"{i}/3"]) for i in range(3)
+    ]
     assert [shard.wait() for shard in shards] == [0, 0, 0]
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    clattn(*command, "full", status=1, says="cannot write full/", preexec_fn=limit_file_size)
-    assert contents("full").items() < contents("plain").items()
-    clattn(*command, "full")
 
     random.seed(0)
     for files in (1, 5, 11):
@@ -157,5 +171,5 @@ def test_kills_shards_and_a_full_disk_leave_the_bytes_of_one_run():
             time.sleep(random.random() / 50)
             run.kill()
     clattn(*command, "killed")
-    assert contents("plain") == contents("shards") == contents("full") == contents("killed")
+    assert contents("plain") == contents("shards") == contents("killed")
     clattn(*command, "plain", "--model", TINY / "large", status=1, says="another model")

@@ -123,7 +123,7 @@ KERNEL attend(ATTENTION) {
     const bool whole =
         problem.aligned && problem.key_dim == KEY_DIM && problem.value_dim == VALUE_DIM;
     Lanes vector[KEY_VECTORS];
-    for (int c = 0; c < KEY_DIM && SCORE_KIND != DOT; c++)
+    for (int c = 0; c < (SCORE_KIND == DOT ? 0 : KEY_DIM); c++)
         ((float *)vector)[c] = score_vector_at(&task, c);
     for (int i = walks.begin; i < walks.end; i++) {
         const Walk walk = walk_of(&task, i, LANES);

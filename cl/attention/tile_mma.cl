@@ -26,9 +26,12 @@
     for (int n = 0; n < (count) / 8; n++)
 
 /* The extra chunk puts the eight rows of a matrix in different banks. */
+#define KEY_PITCH (KEY_CHUNKS + 1)
+#define VALUE_PITCH (VALUE_CHUNKS + 1)
+
 typedef struct {
-    uint4 keys[TILE_KEYS][KEY_CHUNKS + 1];
-    uint4 values[TILE_KEYS][VALUE_CHUNKS + 1];
+    uint4 keys[TILE_KEYS * KEY_PITCH];
+    uint4 values[TILE_KEYS * VALUE_PITCH];
 } Block;
 
 typedef struct {
@@ -93,21 +96,20 @@ INLINE void fetch_rows(local uint4 *tile, Rows rows, uint chunks, bool aligned) 
         return;
     }
     /* Each item keeps one column of chunks, so that its address only steps. */
-    const uint pass = GROUP_SIZE / chunks, first = item_index() / chunks;
-    const int channel = item_index() % chunks * PER_CHUNK;
+    const uint item = item_index(), pass = GROUP_SIZE / chunks, first = item / chunks;
+    const int channel = item % chunks * PER_CHUNK;
     const int count = channel < rows.first.count ? rows.count - (int)first : 0;
     global const Element *from = rows.first.data + first * rows.step + channel;
     UNROLL
     for (uint row = 0; row < TILE_KEYS; row += pass, from += pass * rows.step)
         if ((GROUP_SIZE % chunks == 0 || first < pass) &&
             (row + pass <= TILE_KEYS || row + first < TILE_KEYS))
-            copy_start(tile + (first + row) * (chunks + 1) + item_index() % chunks, from,
-                       (int)row < count);
+            copy_start(tile + (first + row) * (chunks + 1) + item % chunks, from, (int)row < count);
 }
 
 INLINE void fetch_block(const Task *t, Span keys, local Block *block) {
-    fetch_rows(block->keys[0], key_rows(t, keys), KEY_CHUNKS, t->p.aligned);
-    fetch_rows(block->values[0], value_rows(t, keys), VALUE_CHUNKS, t->p.aligned);
+    fetch_rows(block->keys, key_rows(t, keys), KEY_CHUNKS, t->p.aligned);
+    fetch_rows(block->values, value_rows(t, keys), VALUE_CHUNKS, t->p.aligned);
 }
 
 INLINE void score_block(Warp warp, local const Block *block, State *s) {
@@ -119,7 +121,7 @@ INLINE void score_block(Warp warp, local const Block *block, State *s) {
         UNROLL
         for (int n = 0; n < TILE_KEYS / 8; n += 2) {
             const int key = 8 * (n + lane() / 16) + lane() % 8, chunk = 2 * k + lane() / 8 % 2;
-            const uint4 keys = load_matrices(warp, &block->keys[key][chunk], false);
+            const uint4 keys = load_matrices(warp, &block->keys[key * KEY_PITCH + chunk], false);
             FOR_BANDS (b) {
                 s->scores[b][n] = multiply_add(warp, s->scores[b][n], s->query[b][k], keys.lo);
                 s->scores[b][n + 1] =
@@ -204,8 +206,8 @@ INLINE void add_values(Warp warp, local const Block *block, State *s) {
         float4 sums[BANDS] = {0};
         FOR_EIGHTS (k, TILE_KEYS) {
             const int key = 8 * k + lane() % 4 * 2, channel = 8 * n + lane() / 4;
-            const uint2 values = (uint2)(((local const uint *)block->values[key])[channel],
-                                         ((local const uint *)block->values[key + 1])[channel]);
+            local const uint *upper = (local const uint *)&block->values[key * VALUE_PITCH];
+            const uint2 values = (uint2)(upper[channel], upper[4 * VALUE_PITCH + channel]);
             FOR_BANDS (b)
                 sums[b] = multiply_add(warp, sums[b], as_uint4(s->scores[b][k].xzyw), values);
         }
@@ -226,8 +228,9 @@ INLINE void add_values(Warp warp, local const Block *block, State *s) {
                         narrow_pair(s->scores[b][k + 1].lo), narrow_pair(s->scores[b][k + 1].hi));
         UNROLL
         for (int n = 0; n < VALUE_DIM / 8; n += 2) {
+            const int key = 8 * k + lane() % 16, chunk = n + lane() / 16;
             const uint4 values =
-                load_matrices(warp, &block->values[8 * k + lane() % 16][n + lane() / 16], true);
+                load_matrices(warp, &block->values[key * VALUE_PITCH + chunk], true);
             FOR_BANDS (b) {
                 s->output[b][n] = multiply_add(warp, s->output[b][n], weights[b], values.lo);
                 s->output[b][n + 1] =

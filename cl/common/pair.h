@@ -5,7 +5,13 @@
 
 #include "common/backward.h"
 
+#if GROUP_SIZE > 1 /* Unrolled, a whole row would want registers. */
+#define FOR_VECTORS(c, dim)                                                                        \
+    ROLLED                                                                                         \
+    for (int c = 0; c < (dim); c += LANES)
+#else
 #define FOR_VECTORS(c, dim) for (int c = 0; c < (dim); c += LANES)
+#endif
 
 #define item_number() (group_index() * GROUP_SIZE + item_index())
 
@@ -17,7 +23,7 @@ typedef struct {
 
 INLINE Lanes score_vector_lanes(const Task *t, int channel) {
     SplitLanes w = {(Lanes)0};
-    for (int i = 0; i < LANES && SCORE_KIND != DOT; i++)
+    for (int i = 0; i < (SCORE_KIND == DOT ? 0 : LANES); i++)
         w.each[i] = score_vector_at(t, channel + i);
     return w.all;
 }

@@ -54,7 +54,8 @@ static int64_t shared_bytes(cla_tile t) {
 }
 
 bool cla_backward_gpu_tile(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    static const int shapes[][3] = {{32, 32, 128}, {32, 16, 64}, {16, 16, 64}, {8, 16, 32}};
+    static const int shapes[][3] = {
+        {32, 32, 128}, {32, 16, 64}, {16, 32, 128}, {16, 16, 64}, {8, 16, 32}};
     const int most_sums = 64; /* Per item, to stay in registers. */
     for (size_t i = 0; i < CLA_COUNT(shapes); i++) {
         *tile = cla_tile_of(spec, shapes[i][0], shapes[i][1], shapes[i][2]);

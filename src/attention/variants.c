@@ -81,7 +81,9 @@ static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int
                    spec->value_dim);
     if (band_words <= 48 && size == 2)
         tile->queries = 128;
-    if (size == 4 || cla_spec_has_terms(spec))
+    /* Each of these would spill registers with 64 keys. */
+    if (size == 4 || cla_spec_has_terms(spec) ||
+        (tile->queries == 128 && device->nvidia_sm / 10 == 8))
         tile->keys = 32;
     while (tile->keys >= 16 && 2 * row_bytes * tile->keys + other_bytes > device->local_bytes)
         tile->keys /= 2;

@@ -116,7 +116,6 @@ static clattn_status take_line(text_file *file, char *line) {
     CLA_TRY(read_node(fields[r->target_column], r->market, r->query_count, &target));
     r->entries++;
     CLA_TRY(edges_add(r->edges, source, target));
-    /* NOLINTNEXTLINE(readability-suspicious-call-argument) */
     return r->symmetric && source != target ? edges_add(r->edges, target, source) : CLATTN_OK;
 }
 

@@ -72,8 +72,7 @@ static clattn_status add_missing(edge_list *edges, bool reverses, int64_t loops,
         const int64_t source = edges->sources[e], target = edges->targets[e];
         bool *done = &(*added)[place_in_set(*set, count, source * CLA_MAX_COUNT + target)];
         if (!*done && place_in_set(*set, count, target * CLA_MAX_COUNT + source) < 0)
-            CLA_TRY(edges_add(edges, target,
-                              source)); /* NOLINT(readability-suspicious-call-argument) */
+            CLA_TRY(edges_add(edges, target, source));
         *done = true;
     }
     for (int64_t node = 0; node < loops; node++)

@@ -182,8 +182,8 @@ static int is_shown(const struct dirent *entry) {
 }
 
 /* Adds the media files below `path`, whose first `root` bytes are no part of an id. */
-static clattn_status walk(manifest *list, const char *path, size_t root,
-                          int depth) { /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static clattn_status walk(manifest *list, const char *path, size_t root, int depth) {
     struct dirent **entries;
     CHECK_FILE(depth < MAX_DEPTH, "%s is more than %d folders deep; is it a loop of links?", path,
                MAX_DEPTH);

@@ -32,8 +32,21 @@ static clattn_status read_header(FILE *file, const char *path, json_t **header, 
     return CLATTN_OK;
 }
 
+/* A download that broke off is refused even if only unused tensors are missing. */
+static clattn_status check_whole(const char *path, json_t *header, int64_t size) {
+    const char *name;
+    json_t *entry;
+    json_object_foreach (header, name, entry) {
+        const json_t *end = json_array_get(json_object_get(entry, "data_offsets"), 1);
+        CHECK_FILE(json_integer_value(end) <= size,
+                   "%s is cut short: it does not hold all of %s; download it again", path, name);
+    }
+    return CLATTN_OK;
+}
+
 static clattn_status add_entries(cla_safetensors *store, const char *path, json_t *header,
                                  int64_t start, int64_t size) {
+    CLA_TRY(check_whole(path, header, size));
     json_t *origin = json_pack("{s:o,s:I,s:I}", "path", json_string_nocheck(path), "start",
                                (json_int_t)start, "size", (json_int_t)size);
     if (!store->tensors)
@@ -163,7 +176,7 @@ clattn_status cla_safetensors_read(const cla_safetensors *store, const char *nam
         count = cla_times(count, shape.sizes[i]);
     const int64_t bytes = cla_times(count, (int64_t)cla_dtype_bytes(dtype));
     CHECK_FILE(begin >= 0 && begin <= end && end <= size && end - begin == bytes,
-               "%s is cut short or damaged: it does not hold all of %s; download it again", path,
+               "%s is damaged: the bytes of %s do not match its shape; download it again", path,
                name);
 
     /* Narrow values go at the end, so that widening never overtakes them. */
