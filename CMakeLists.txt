@@ -30,13 +30,21 @@ if(CLATTN_SPEECH)
   target_link_libraries(clattn_speech PUBLIC clattn)
 endif()
 
+if(CLATTN_PROGRAM OR CLATTN_TESTS)
+  file(GLOB sources CONFIGURE_DEPENDS src/trial/*.c)
+  add_library(clattn_trial OBJECT ${sources})
+  clattn_compile_options(clattn_trial)
+  target_link_libraries(clattn_trial PUBLIC OpenCL::OpenCL)
+endif()
+
 if(CLATTN_PROGRAM)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(MEDIA REQUIRED IMPORTED_TARGET libavformat libavcodec libswresample libavutil libpng)
   file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(clattn_program ${sources})
   clattn_compile_options(clattn_program)
-  target_link_libraries(clattn_program PRIVATE clattn_objects clattn_speech_objects PkgConfig::MEDIA)
+  target_link_libraries(clattn_program PRIVATE clattn_objects clattn_speech_objects clattn_trial
+    PkgConfig::MEDIA)
   set_target_properties(clattn_program PROPERTIES OUTPUT_NAME clattn)
 endif()
 

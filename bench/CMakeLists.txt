@@ -1,5 +1,20 @@
+add_custom_target(clattn_commit BYPRODUCTS commit.h VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.h
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/commit.cmake)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(clattn-bench ${sources})
+clattn_embed(kernels bench/*.cl)
+add_executable(clattn-bench ${sources} ${kernels})
 clattn_compile_options(clattn-bench)
-target_link_libraries(clattn-bench PRIVATE clattn_objects)
+add_dependencies(clattn-bench clattn_commit)
+target_include_directories(clattn-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(clattn-bench PRIVATE clattn_objects clattn_speech_objects clattn_trial)
 set_target_properties(clattn-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${clattn_BINARY_DIR})
+
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_executable(overhead overhead/main.c)
+  clattn_compile_options(overhead)
+  target_link_libraries(overhead PRIVATE clattn_objects clattn_trial)
+  target_link_options(overhead PRIVATE LINKER:--wrap=clSetKernelArg,--wrap=clEnqueueNDRangeKernel)
+  set_target_properties(overhead PROPERTIES OUTPUT_NAME clattn-overhead)
+endif()

@@ -18,7 +18,7 @@ function(clattn_test_program name)
 endfunction()
 
 clattn_test_program(sweep)
-foreach(kernel tile_cpu row_cpu tile_gpu row_gpu tile_mma tile_mma_emulated)
+foreach(kernel tile_bf16 tile_cpu row_cpu tile_gpu row_gpu tile_mma tile_mma_emulated)
   add_test(NAME sweep_${kernel} COMMAND test_sweep ${kernel})
   set_tests_properties(sweep_${kernel} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -18,7 +18,7 @@ static void list_attention(const char *target, const cla_spec *spec) {
     cla_tile tile;
     for (const cla_variant *v = cla_variants; v->name; v++)
         if (v->gpu_shape && !v->emulated &&
-            v->fit(&spec->context->device, spec, &tile) == CLATTN_OK)
+            cla_variant_fit(v, &spec->context->device, spec, &tile) == CLATTN_OK)
             print(target, v->name, v->source->name, spec, 1, tile);
     if (spec->dtype != CLATTN_F32)
         return;

@@ -52,7 +52,7 @@ static void count_messages(void *user, clattn_log_level level, const char *messa
 static int run_in_new_context(const char *cache_dir) {
     int compiled = 0;
     const clattn_context_desc desc = {sizeof desc, .cache_dir = cache_dir, .log = count_messages,
-                                      .log_user = &compiled};
+                                      .user = &compiled};
     clattn_context *own;
     const bool right = !clattn_context_create(&desc, &own) && example_is_right(own, false);
     clattn_context_destroy(own);

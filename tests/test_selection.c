@@ -41,7 +41,7 @@ static void expect_passed_over(const char *right, const char *wrong, const char 
     clattn_plan *plan;
     array results[RESULTS];
     context->desc.log = keep_warning;
-    context->desc.log_user = warning;
+    context->desc.user = warning;
     assert_ok(cla_spec_read(context, &desc, &spec));
     assert_ok(cla_plan_create(&spec, variants, &plan));
     context->desc = kept;

@@ -13,6 +13,8 @@ static const char *kernel, *extent;
 
 static void sweep_family(family f, int problems, bool gradients) {
     const bool by_rows = strncmp(kernel, "row", 3) == 0, small = strcmp(extent, "simulator") == 0;
+    if (strcmp(kernel, "tile_bf16") == 0)
+        f.dtype = CLATTN_BF16;
     for (int i = 0; i < problems && (by_rows || !f.kind); i++) {
         const int seed =
             (((f.key_dim * 512 + f.value_dim) * 3 + (int)f.dtype) * 2 + f.terms) * 99 + i;
@@ -76,11 +78,10 @@ static bool device_suits_kernel(void) {
     const clattn_attention_desc desc = {.struct_size = sizeof desc,
                                         .query_count = 1,
                                         .key_dim = 16,
-                                        .dtype = CLATTN_F16,
+                                        .dtype = CLATTN_BF16,
                                         .kernel = kernel};
     clattn_plan *plan = NULL;
-    const bool suits = (!strstr(kernel, "cpu") && strcmp(kernel, "tile_mma") != 0) ||
-                       clattn_plan_create(context, &desc, &plan) == CLATTN_OK ||
+    const bool suits = clattn_plan_create(context, &desc, &plan) == CLATTN_OK ||
                        !strstr(clattn_last_error(), "it needs a");
     clattn_plan_destroy(plan);
     return suits;

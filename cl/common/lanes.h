@@ -45,19 +45,27 @@ INLINE Lanes lanes_max(Lanes a, Lanes b) {
     return a > b ? a : b;
 }
 
-/* For x < 128; exactly 0 from -126.5 down. Adding `magic` rounds x to a whole number and leaves
- * that, with the exponent's bias, in the low bits. The polynomial is a minimax fit of 2^f on
- * [-0.5, 0.5] with relative error 1e-7. */
-INLINE Lanes lanes_exp2(Lanes x) {
+/* Gives f in [-0.5, 0.5] with 2^x = 2^f * power, for x < 128. The power is exactly 0 from -126.5
+ * down. Adding `magic` rounds x to a whole number and leaves that, with the exponent's bias, in the
+ * low bits. */
+INLINE Lanes lanes_split_power(Lanes x, Lanes *power) {
     const float magic = 0x1.8p23f + 127;
     x = lanes_max((Lanes)-127.0f, x);
-    const Lanes shifted = x + magic, f = x - (shifted - magic);
+    const Lanes shifted = x + magic;
+    *power = WIDE(as_float)(WIDE(as_uint)(shifted) << 23);
+    return x - (shifted - magic);
+}
+
+/* The polynomial is a minimax fit of 2^f with relative error 1e-7. */
+INLINE Lanes lanes_exp2(Lanes x) {
+    Lanes power;
+    const Lanes f = lanes_split_power(x, &power);
     Lanes p = 1.326472721e-3f * f + 9.671512812e-3f;
     p = p * f + 5.550733745e-2f;
     p = p * f + 2.402224208e-1f;
     p = p * f + 6.931469776e-1f;
     p = p * f + 1.0f;
-    return p * WIDE(as_float)(WIDE(as_uint)(shifted) << 23);
+    return p * power;
 }
 
 #endif

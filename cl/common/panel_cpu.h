@@ -16,6 +16,20 @@
 
 typedef Lanes Strip[VECTORS];
 
+/* The numbers in each 32-bit word of a product's operands. */
+#ifndef PER_WORD
+#define PER_WORD 1
+#endif
+
+INLINE Lanes multiply_add(Lanes sums, float scalar, Lanes lanes) {
+#if PER_WORD == 2
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"((Lanes)scalar), "v"(lanes));
+    return sums;
+#else
+    return sums + scalar * lanes;
+#endif
+}
+
 /* sums[i] += scalars[i * across + k * along] * panel[k], for i below STEP and k in `terms`. */
 INLINE void multiply(Strip *sums, const float *scalars, int across, int along, const Strip *panel,
                      Span terms) {
@@ -24,7 +38,7 @@ INLINE void multiply(Strip *sums, const float *scalars, int across, int along, c
         for (int i = 0; i < STEP; i++) {
             UNROLL
             for (int v = 0; v < VECTORS; v++)
-                sums[i][v] += scalars[i * across + k * along] * panel[k][v];
+                sums[i][v] = multiply_add(sums[i][v], scalars[i * across + k * along], panel[k][v]);
         }
     }
 }

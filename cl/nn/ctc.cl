@@ -2,13 +2,12 @@
  * Of equal logits, the first wins. */
 #include "common/group.h"
 
-KERNEL ctc(LAUNCH, int width, global const float *logits, global const float *bias, int best_only,
+KERNEL ctc(LAUNCH, int width, global const float *logits, int best_only,
            global float *output, const Layout output_at) {
     local float scratch[GROUP_SIZE];
     const Row in = row_of(logits + group_index() * width, 1, width);
-    const Row biases = row_of(bias, 1, width);
     const Row out = matrix_row(output, output_at, group_index(), best_only ? 2 : width);
-#define LOGITS(c) inside_row(load_lanes(in, c) + load_lanes(biases, c), c, width, -INFINITY)
+#define LOGITS(c) inside_row(load_lanes(in, c), c, width, -INFINITY)
 
     Lanes peaks = -INFINITY;
     FOR_CHANNELS (c, width)

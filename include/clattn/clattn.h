@@ -36,7 +36,8 @@ typedef enum clattn_status {
     CLATTN_ERROR_NO_DEVICE = 3,   /**< No OpenCL device exists or matches. */
     CLATTN_ERROR_MEMORY = 4,      /**< The host or the device is out of memory. */
     CLATTN_ERROR_DEVICE = 5,      /**< OpenCL or CLBlast failed. */
-    CLATTN_ERROR_FILE = 6         /**< A file is missing, unreadable or malformed. */
+    CLATTN_ERROR_FILE = 6,        /**< A file is missing, unreadable or malformed. */
+    CLATTN_ERROR_CANCELLED = 7    /**< The progress callback asked to stop. */
 } clattn_status;
 
 /** The message of this thread's latest failure. It stays valid until the thread's next call. */
@@ -77,7 +78,7 @@ typedef enum clattn_log_level {
 /** Bits of clattn_context_desc.flags. */
 enum clattn_context_flags {
     CLATTN_CONTEXT_NO_CACHE = 1,    /**< Read and write no files. */
-    CLATTN_CONTEXT_KEEP_CLBLAST = 2 /**< Leave CLBlast's process-wide parameters and cache alone. */
+    CLATTN_CONTEXT_KEEP_CLBLAST = 2 /**< Leave CLBlast's process-wide parameters alone. */
 };
 
 /** Options of a context. */
@@ -86,19 +87,25 @@ typedef struct clattn_context_desc {
     /** A device's number, "cpu", "gpu" or a part of its name. Default: the CLATTN_DEVICE
      * environment variable, else the best GPU, else the CPU. */
     const char *device;
-    /** Default: the CLATTN_CACHE_DIR environment variable, else `clattn` in the user's cache. */
+    /** For compiled programs and the file of `clattn tune`. Default: the CLATTN_CACHE_DIR
+     * environment variable, else `clattn` in the user's cache. */
     const char *cache_dir;
     /** Called on the thread that is inside the library. It must not call the library. */
     void (*log)(void *user, clattn_log_level level, const char *message);
-    void *log_user;
+    void *user;     /**< For both callbacks. */
     uint64_t flags; /**< Bits of clattn_context_flags. */
+    /** Called like `log` between the steps of loading a model, of reading from an encoder, and of a
+     * run so long that it takes several launches. `share` is the part of `work` that is done. With
+     * this callback, those calls wait for the device at each step. A result other than 0 ends the
+     * call with CLATTN_ERROR_CANCELLED, and leaves its outputs undefined. */
+    int (*progress)(void *user, const char *work, double share);
 } clattn_context_desc;
 
 /** Opens a device. `desc` may be NULL. */
 CLATTN_API clattn_status clattn_context_create(const clattn_context_desc *desc,
                                                clattn_context **context);
 
-/** Waits for the context's work, then frees it. */
+/** Waits for the context's work, unless the queue is the application's, then frees it. */
 CLATTN_API void clattn_context_destroy(clattn_context *context);
 
 /** Describes the context's device. */
@@ -314,10 +321,15 @@ typedef struct clattn_plan clattn_plan;
 CLATTN_API clattn_status clattn_plan_create(clattn_context *context,
                                             const clattn_attention_desc *desc, clattn_plan **plan);
 
+/** The bytes of device memory that such a plan would hold, beside the caller's tensors and graph.
+ * This compiles its kernels, which the context keeps, but allocates none of that memory. */
+CLATTN_API clattn_status clattn_plan_memory(clattn_context *context,
+                                            const clattn_attention_desc *desc, uint64_t *bytes);
+
 /** Frees a plan. */
 CLATTN_API void clattn_plan_destroy(clattn_plan *plan);
 
-/** Enqueues attention. The same call on the same device gives the same bits. */
+/** Enqueues attention, and allocates nothing. The same call on the same device gives the same bits. */
 CLATTN_API clattn_status clattn_plan_run(clattn_plan *plan, const clattn_attention_args *args);
 
 /** The tensors of a backward pass. Each has the shape and type of the one that it is the gradient
@@ -380,80 +392,10 @@ CLATTN_API clattn_status clattn_stream_finish(clattn_stream *stream);
 CLATTN_API clattn_status clattn_stream_pull(clattn_stream *stream, const clattn_tensor *output,
                                             int64_t *count);
 
-/** @name The self-attention layer */
-
-/** A projection `y = x W^T + b`, with `W` stored [out, in] as PyTorch does. With
- * CLATTN_LAYER_IN_OUT it is `y = x W + b`, with `W` stored [in, out]. Host arrays. */
-typedef struct clattn_linear {
-    size_t struct_size;
-    const float *weight;
-    const float *bias; /**< [out], or NULL. */
-} clattn_linear;
-
-/** Bits of clattn_layer_desc.flags. */
-enum clattn_layer_flags {
-    CLATTN_LAYER_IN_OUT = 1,       /**< Weights are stored [in, out]. */
-    CLATTN_LAYER_SINUSOIDAL = 2,   /**< Add sines (even channels) and cosines to the input. */
-    CLATTN_LAYER_ROTARY = 4,       /**< Turn queries and keys, pairing a head's two halves. */
-    CLATTN_LAYER_ROTARY_PAIRS = 8, /**< Likewise, pairing adjacent channels. */
-    CLATTN_LAYER_MEAN_POOL = 16    /**< Output one row: the mean over the item's key length. */
-};
-
-/** Multi-head self-attention: projections around the fused kernel. The weights are copied. */
-typedef struct clattn_layer_desc {
-    size_t struct_size;
-    const clattn_attention_desc *attention; /**< Heads, sizes, mask and score, in f32. */
-    int64_t input_width;
-    int64_t output_width;        /**< Of the output projection. Default: `input_width`. */
-    const clattn_linear *query;  /**< `input_width` to `heads * key_dim`. */
-    const clattn_linear *key;    /**< `input_width` to `key_heads * key_dim`. */
-    const clattn_linear *value;  /**< `input_width` to `key_heads * value_dim`. */
-    const clattn_linear *output; /**< `heads * value_dim` to `output_width`, or NULL for none. */
-    uint64_t flags;              /**< Bits of clattn_layer_flags. */
-    double position_base;        /**< Of the positional encoding's wavelengths. Default: 10,000. */
-} clattn_layer_desc;
-
-/** Weights, a plan and scratch memory. */
-typedef struct clattn_layer clattn_layer;
-
-/** Uploads the weights and compiles. */
-CLATTN_API clattn_status clattn_layer_create(clattn_context *context, const clattn_layer_desc *desc,
-                                             clattn_layer **layer);
-
-/** Frees a layer. */
-CLATTN_API void clattn_layer_destroy(clattn_layer *layer);
-
-/** Enqueues the layer on f32 tensors [batch, 1, time, width]. `terms` may be NULL. */
-CLATTN_API clattn_status clattn_layer_run(clattn_layer *layer, const clattn_tensor *input,
-                                          const clattn_terms *terms, const clattn_tensor *output);
-
-/** f32 tensors for the query, key, value and output projections, in that order. Any may be NULL. */
-typedef struct clattn_layer_weights {
-    size_t struct_size;
-    const clattn_tensor
-        *weight[4];               /**< [1, 1, out, in]; with CLATTN_LAYER_IN_OUT [1, 1, in, out]. */
-    const clattn_tensor *bias[4]; /**< [1, 1, 1, out]. */
-} clattn_layer_weights;
-
-/** Enqueues a copy of new weights from the device, as after a step of training. */
-CLATTN_API clattn_status clattn_layer_set_weights(clattn_layer *layer,
-                                                  const clattn_layer_weights *weights);
-
-/** The tensors of a layer's backward pass. All but the first are optional outputs. */
-typedef struct clattn_layer_gradients {
-    size_t struct_size;
-    const clattn_tensor *output; /**< The gradient of the run's output. */
-    const clattn_tensor *input;
-    const clattn_layer_weights *weights;
-    const clattn_gradients *terms; /**< Its first four tensors are ignored. */
-} clattn_layer_gradients;
-
-/** Enqueues the gradients of the layer's latest run, which had these `terms`. */
-CLATTN_API clattn_status clattn_layer_backward(clattn_layer *layer, const clattn_terms *terms,
-                                               const clattn_layer_gradients *gradients);
-
 #ifdef __cplusplus
 }
 #endif
+
+#include "clattn/clattn_layer.h"
 
 #endif

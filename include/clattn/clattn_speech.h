@@ -1,9 +1,8 @@
 /* clattn_speech: samples in, frames or words out. The conventions are those of clattn.h.
  *
  * Push samples, finish, and read until nothing comes. Pushing only stores samples; reading does the
- * work, a piece at a time. So read between pushes to keep memory flat, count what you read to show
- * progress, and stop reading to cancel. One device, driver and version give the same bytes however
- * the samples arrive. */
+ * work, a piece at a time. So read between pushes to keep memory flat. One device, driver, version
+ * and tuning file give the same bytes however the samples arrive. */
 #ifndef CLATTN_SPEECH_H
 #define CLATTN_SPEECH_H
 

@@ -39,7 +39,7 @@ static clattn_status prepare_merge(cla_pass *pass, const cla_spec *spec) {
     if (!slots)
         return CLATTN_OK;
     CLA_TRY(
-        cla_buffer_zeros(spec->context, cla_times(slots, spec->value_dim + 1), &pass->partials));
+        cla_spec_scratch(spec, cla_times(slots, spec->value_dim + 1), &pass->partials));
     return cla_kernel_init(&pass->merge, spec->context, &cla_merge_cl, "merge",
                            cla_lane_options(device, true, spec->dtype), cla_group_size(device, 64));
 }
@@ -59,7 +59,7 @@ static clattn_status compile(cla_pass *pass, const cla_spec *spec, cla_options *
     const cla_variant *variant = pass->variant;
     cla_device device = spec->context->device;
     for (;;) {
-        CLA_TRY(variant->fit(&device, spec, &pass->tile));
+        CLA_TRY(cla_variant_fit(variant, &device, spec, &pass->tile));
         *options =
             cla_tile_options(cla_score_options(&device, spec, variant->gpu_shape), pass->tile);
         cla_define(options, "EMULATED", variant->emulated);
@@ -81,7 +81,7 @@ static clattn_status offers(const cla_variant *variant, const cla_spec *spec,
                                                                 : NULL;
     CLA_CHECK(!lacks, CLATTN_ERROR_UNSUPPORTED, "only row kernels offer %s", lacks);
     cla_tile tile;
-    return variant->fit(&spec->context->device, spec, &tile);
+    return cla_variant_fit(variant, &spec->context->device, spec, &tile);
 }
 
 static clattn_status prepare(cla_pass *pass, const cla_spec *spec, const clattn_graph *graph) {

@@ -25,7 +25,7 @@ static clattn_status prepare(clattn_plan *plan, const cla_variant *variants) {
     clattn_context *context = spec->context;
     CLA_TRY(choose_passes(plan, variants));
     if (spec->uses & CLATTN_USE_WEIGHTS || (plan->spans.variant && plan->edges.variant))
-        CLA_TRY(cla_buffer_zeros(context, spec->batch * spec->heads * spec->query_count,
+        CLA_TRY(cla_spec_scratch(spec, spec->batch * spec->heads * spec->query_count,
                                  &plan->log_sum_exp));
     if (spec->uses & CLATTN_USE_BACKWARD)
         CLA_TRY(cla_backward_init(&plan->backward, spec, first_variant(plan)));
@@ -54,6 +54,19 @@ clattn_status clattn_plan_create(clattn_context *context, const clattn_attention
     cla_spec spec;
     CLA_TRY(cla_spec_read(context, desc, &spec));
     return cla_plan_create(&spec, cla_variants, plan);
+}
+
+clattn_status clattn_plan_memory(clattn_context *context, const clattn_attention_desc *desc,
+                                 uint64_t *bytes) {
+    CLA_NOT_NULL(bytes);
+    *bytes = 0;
+    cla_spec spec;
+    clattn_plan *plan;
+    CLA_TRY(cla_spec_read(context, desc, &spec));
+    spec.tally = bytes;
+    CLA_TRY(cla_plan_create(&spec, cla_variants, &plan));
+    clattn_plan_destroy(plan);
+    return CLATTN_OK;
 }
 
 void clattn_plan_destroy(clattn_plan *plan) {

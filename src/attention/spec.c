@@ -133,6 +133,14 @@ clattn_status cla_spec_read(clattn_context *context, const clattn_attention_desc
     return read_score(d.score, spec);
 }
 
+clattn_status cla_spec_scratch(const cla_spec *spec, int64_t count, clattn_buffer **buffer) {
+    if (!spec->tally)
+        return cla_buffer_zeros(spec->context, count, buffer);
+    const uint64_t bytes = (uint64_t)cla_times(count, sizeof(float));
+    *spec->tally = bytes > UINT64_MAX - *spec->tally ? UINT64_MAX : *spec->tally + bytes;
+    return CLATTN_OK;
+}
+
 bool cla_spec_has_terms(const cla_spec *spec) {
     /* Tensor cores scale a row's largest score after finding it, which needs a positive scale. */
     return spec->uses & ~(uint32_t)(CLATTN_USE_WEIGHTS | CLATTN_USE_BACKWARD) ||

@@ -16,10 +16,14 @@ typedef struct cla_spec {
     const clattn_graph *graph;
     clattn_score score;
     const char *kernel; /* The caller's string: valid only while a plan is being made. */
+    uint64_t *tally;    /* If set, scratch is counted here and not allocated. */
 } cla_spec;
 
 clattn_status cla_spec_read(clattn_context *context, const clattn_attention_desc *desc,
                             cla_spec *spec);
+
+/* A plan's buffer of `count` floats. */
+clattn_status cla_spec_scratch(const cla_spec *spec, int64_t count, clattn_buffer **buffer);
 
 /* Whether the kernels need the per-element terms of common/score.h. */
 bool cla_spec_has_terms(const cla_spec *spec);

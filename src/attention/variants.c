@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 
-extern const cla_source cla_tile_cpu_cl, cla_tile_gpu_cl, cla_tile_mma_cl;
+extern const cla_source cla_tile_bf16_cl, cla_tile_cpu_cl, cla_tile_gpu_cl, cla_tile_mma_cl;
 extern const cla_source cla_row_cpu_cl, cla_row_gpu_cl;
 
 #define DECLINE_UNLESS(condition, ...) CLA_CHECK(condition, CLATTN_ERROR_UNSUPPORTED, __VA_ARGS__)
@@ -20,30 +20,42 @@ cla_tile cla_tile_of(const cla_spec *spec, int queries, int keys, int group_size
                       padded(spec->value_dim, 1)};
 }
 
-static clattn_status no_tile_fits(const cla_device *device, const cla_spec *spec) {
-    return CLA_FAIL(CLATTN_ERROR_UNSUPPORTED,
-                    "no tile for head sizes %" PRId64 " and %" PRId64
-                    " fits in %d work-items and %" PRId64 " bytes of local memory",
-                    spec->key_dim, spec->value_dim, device->max_group, device->local_bytes);
-}
-
-static clattn_status fit_tile_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    DECLINE_UNLESS(device->is_cpu, "it needs a CPU device");
-    *tile = cla_tile_of(spec, 256, 64, 1);
+static clattn_status check_fit(const cla_device *device, const cla_spec *spec, const cla_tile *tile,
+                               int64_t local_bytes) {
+    DECLINE_UNLESS(tile->group_size <= device->max_group && local_bytes <= device->local_bytes,
+                   "no tile for head sizes %" PRId64 " and %" PRId64
+                   " fits in %d work-items and %" PRId64 " bytes of local memory",
+                   spec->key_dim, spec->value_dim, device->max_group, device->local_bytes);
     return CLATTN_OK;
 }
 
-static clattn_status fit_row_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
+static const cla_tile_shape cpu_shapes[] = {{256, 64, 1}, {512, 64, 1}, {128, 64, 1}, {256, 128, 1},
+                                            {256, 32, 1}, {512, 128, 1}, {64, 64, 1}, {0}};
+static const cla_tile_shape row_cpu_shapes[] = {{64, 0, 1}, {0}};
+
+static clattn_status fit_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
+    (void)spec, (void)tile;
     DECLINE_UNLESS(device->is_cpu, "it needs a CPU device");
-    *tile = cla_tile_of(spec, 64, device->vector_width, 1);
     return CLATTN_OK;
 }
+
+static clattn_status fit_bf16(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
+    DECLINE_UNLESS(device->has_bf16_dot, "it needs a CPU with AVX512-BF16");
+    DECLINE_UNLESS(spec->dtype == CLATTN_BF16, "it takes bf16 only");
+    tile->key_dim = padded(spec->key_dim, 32);
+    return CLATTN_OK;
+}
+
+static const cla_tile_shape row_gpu_shapes[] = {{1, 32, 32}, {1, 16, 16}, {1, 4, 4}, {1, 1, 1}, {0}};
 
 static clattn_status fit_row_gpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    const int items = (int)cla_min(32, device->max_group);
-    *tile = cla_tile_of(spec, 1, items, items);
-    return CLATTN_OK;
+    return check_fit(device, spec, tile, 0);
 }
+
+static const cla_tile_shape gpu_shapes[] = {
+    {64, 32, 128}, {48, 32, 96}, {32, 32, 64}, {32, 16, 64}, {32, 16, 32}, {16, 16, 32},
+    {16, 16, 64}, {8, 16, 32}, {16, 8, 32}, {8, 8, 16}, {4, 4, 4},
+    {64, 32, 64}, {64, 32, 256}, {32, 32, 128}, {64, 64, 256}, {128, 32, 256}, {0}};
 
 /* The size of `Shared` in tile_gpu.cl. */
 static int64_t tile_gpu_bytes(cla_tile t) {
@@ -53,42 +65,32 @@ static int64_t tile_gpu_bytes(cla_tile t) {
 }
 
 static clattn_status fit_tile_gpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    /* Queries, keys and work-items, fastest first. */
-    static const int shapes[][3] = {{64, 32, 128}, {48, 32, 96}, {32, 32, 64}, {32, 16, 64},
-                                    {32, 16, 32},  {16, 16, 32}, {16, 16, 64}, {8, 16, 32},
-                                    {16, 8, 32},   {8, 8, 16},   {4, 4, 4}};
-    const int most_sums = 64; /* Per item, to stay in registers; the last shape may spill. */
-    for (size_t i = 0; i < CLA_COUNT(shapes); i++) {
-        *tile = cla_tile_of(spec, shapes[i][0], shapes[i][1], shapes[i][2]);
-        tile->value_dim = padded(spec->value_dim, tile->keys);
-        if (tile->group_size <= device->max_group && tile_gpu_bytes(*tile) <= device->local_bytes &&
-            (tile->queries * tile->value_dim <= most_sums * tile->group_size ||
-             i + 1 == CLA_COUNT(shapes)))
-            return CLATTN_OK;
-    }
-    return no_tile_fits(device, spec);
+    const int most_sums = 64; /* Per item, to stay in registers; the smallest shape may spill. */
+    tile->value_dim = padded(spec->value_dim, tile->keys);
+    DECLINE_UNLESS(tile->queries * tile->value_dim <= most_sums * tile->group_size ||
+                       tile->queries == 4,
+                   "no tile for the value size %" PRId64 " fits the device", spec->value_dim);
+    return check_fit(device, spec, tile, tile_gpu_bytes(*tile));
 }
 
+static const cla_tile_shape mma_shapes[] = {
+    {128, 64, 128}, {128, 32, 128}, {64, 64, 128},  {64, 32, 128},
+    {64, 16, 128},  {128, 64, 256}, {128, 32, 256}, {256, 64, 256}, {0}};
+
 static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int64_t other_bytes,
-                             cla_tile *tile) {
+                             const cla_tile *tile) {
     const int64_t size = (int64_t)cla_dtype_bytes(spec->dtype);
-    *tile = cla_tile_of(spec, 64, 64, 128);
     /* A lane holds, for each band of 16 queries, this many words of them and of their outputs. */
     const int64_t band_words = tile->key_dim * size / 8 + tile->value_dim / 2;
+    const bool two_bands = tile->queries == tile->group_size;
+    const bool takes_64_keys =
+        size == 2 && !cla_spec_has_terms(spec) && !(two_bands && device->nvidia_sm / 10 == 8);
+    DECLINE_UNLESS((two_bands ? band_words <= 48 && size == 2 : band_words <= 128) &&
+                       (tile->keys < 64 || takes_64_keys),
+                   "head sizes %" PRId64 " and %" PRId64 " overflow its registers or local memory",
+                   spec->key_dim, spec->value_dim);
     const int64_t row_bytes = (tile->key_dim + tile->value_dim) * size + 32;
-    DECLINE_UNLESS(band_words <= 128,
-                   "head sizes %" PRId64 " and %" PRId64 " overflow its registers", spec->key_dim,
-                   spec->value_dim);
-    if (band_words <= 48 && size == 2)
-        tile->queries = 128;
-    /* Each of these would spill registers with 64 keys. */
-    if (size == 4 || cla_spec_has_terms(spec) ||
-        (tile->queries == 128 && device->nvidia_sm / 10 == 8))
-        tile->keys = 32;
-    while (tile->keys >= 16 && 2 * row_bytes * tile->keys + other_bytes > device->local_bytes)
-        tile->keys /= 2;
-    return tile->keys >= 16 && tile->group_size <= device->max_group ? CLATTN_OK
-                                                                     : no_tile_fits(device, spec);
+    return check_fit(device, spec, tile, 2 * row_bytes * tile->keys + other_bytes);
 }
 
 static clattn_status fit_tile_mma(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
@@ -98,21 +100,47 @@ static clattn_status fit_tile_mma(const cla_device *device, const cla_spec *spec
 }
 
 static clattn_status fit_emulated(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
-    const int64_t mailboxes = INT64_C(128) * 6 * 4;
+    const int64_t mailboxes = INT64_C(6) * 4 * tile->group_size;
     return fit_mma(device, spec, mailboxes, tile);
 }
 
 const cla_variant cla_variants[] = {
-    {"tile_cpu", &cla_tile_cpu_cl, fit_tile_cpu, .least_queries = 8},
-    {"row_cpu", &cla_row_cpu_cl, fit_row_cpu, .by_rows = true, .splits_keys = true},
-    {"tile_mma", &cla_tile_mma_cl, fit_tile_mma, .gpu_shape = true, .splits_keys = true},
-    {"tile_gpu", &cla_tile_gpu_cl, fit_tile_gpu, .least_queries = 4, .gpu_shape = true,
+    {"tile_bf16", &cla_tile_bf16_cl, cpu_shapes, fit_bf16, .least_queries = 8},
+    {"tile_cpu", &cla_tile_cpu_cl, cpu_shapes, fit_cpu, .least_queries = 8},
+    {"row_cpu", &cla_row_cpu_cl, row_cpu_shapes, fit_cpu, .by_rows = true, .splits_keys = true},
+    {"tile_mma", &cla_tile_mma_cl, mma_shapes, fit_tile_mma, .gpu_shape = true, .splits_keys = true},
+    {"tile_gpu", &cla_tile_gpu_cl, gpu_shapes, fit_tile_gpu, .least_queries = 4, .gpu_shape = true,
      .splits_keys = true},
-    {"row_gpu", &cla_row_gpu_cl, fit_row_gpu, .gpu_shape = true, .by_rows = true,
+    {"row_gpu", &cla_row_gpu_cl, row_gpu_shapes, fit_row_gpu, .gpu_shape = true, .by_rows = true,
      .splits_keys = true},
-    {"tile_mma_emulated", &cla_tile_mma_cl, fit_emulated, .gpu_shape = true, .splits_keys = true,
+    {"tile_mma_emulated", &cla_tile_mma_cl, mma_shapes, fit_emulated, .gpu_shape = true, .splits_keys = true,
      .emulated = true},
     {0}};
+
+clattn_status cla_variant_tile(const cla_variant *variant, const cla_device *device,
+                               const cla_spec *spec, const cla_tile_shape shape, cla_tile *tile,
+                               cla_setting *setting) {
+    *tile = cla_tile_of(spec, shape[0], shape[1], shape[2]);
+    *setting = (cla_setting){.values = {shape[0], shape[1], shape[2]}};
+    snprintf(setting->subject, sizeof setting->subject, "%s/%s/%d/%d", variant->name,
+             cla_dtype_name(spec->dtype), tile->key_dim, tile->value_dim);
+    return variant->fit(device, spec, tile);
+}
+
+clattn_status cla_variant_fit(const cla_variant *variant, const cla_device *device,
+                              const cla_spec *spec, cla_tile *tile) {
+    bool found = false;
+    for (const cla_tile_shape *shape = variant->shapes; **shape; shape++) {
+        cla_tile other;
+        cla_setting setting;
+        if (cla_variant_tile(variant, device, spec, *shape, &other, &setting) != CLATTN_OK)
+            continue;
+        if (!found || cla_tuning_has(&spec->context->tuning, &setting))
+            *tile = other;
+        found = true;
+    }
+    return found ? CLATTN_OK : CLATTN_ERROR_UNSUPPORTED;
+}
 
 const char *clattn_kernel_name(int32_t index) {
     return index >= 0 && (size_t)index < CLA_COUNT(cla_variants) ? cla_variants[index].name : NULL;

@@ -8,6 +8,7 @@
 
 #ifdef _WIN32
 #include <direct.h>
+#include <io.h>
 #include <process.h>
 #include <windows.h>
 #else
@@ -22,7 +23,7 @@
 static SRWLOCK mutex = SRWLOCK_INIT;
 #define mutex_take AcquireSRWLockExclusive
 #define mutex_give ReleaseSRWLockExclusive
-#define make_folder _mkdir
+#define sync_file _commit
 #define file_status _stat64
 #define get_file_status _fstat64
 #define seek_file _fseeki64
@@ -34,13 +35,22 @@ double cla_seconds(void) {
     return (double)now.QuadPart / (double)rate.QuadPart;
 }
 
-bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
-    const char *folder = getenv("LOCALAPPDATA");
-    return folder && snprintf(path, CLA_PATH_BYTES, "%s/clattn", folder) < CLA_PATH_BYTES;
+/* An empty path, which no call accepts, if it is not UTF-8. */
+static const wchar_t *widen(const char *path, wchar_t wide[CLA_PATH_BYTES]) {
+    return MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, CLA_PATH_BYTES) ? wide : L"";
 }
 
-bool cla_replace_file(const char *from, const char *to) {
-    return MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
+#define WIDE(path) widen(path, (wchar_t[CLA_PATH_BYTES]){0})
+#define open_file(path, mode) _wfopen(WIDE(path), L##mode)
+#define make_folder(path) _wmkdir(WIDE(path))
+#define remove_file(path) _wremove(WIDE(path))
+#define replace_file(from, to) MoveFileExW(WIDE(from), WIDE(to), MOVEFILE_REPLACE_EXISTING)
+
+bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
+    const wchar_t *folder = _wgetenv(L"LOCALAPPDATA");
+    const int room = CLA_PATH_BYTES - (int)sizeof "/clattn";
+    return folder && WideCharToMultiByte(CP_UTF8, 0, folder, -1, path, room, NULL, NULL) &&
+           strcat(path, "/clattn");
 }
 
 void *cla_allocate_pages(size_t bytes) {
@@ -56,7 +66,11 @@ void cla_free_pages(void *memory) {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 #define mutex_take pthread_mutex_lock
 #define mutex_give pthread_mutex_unlock
+#define open_file fopen
 #define make_folder(path) mkdir(path, 0777)
+#define remove_file remove
+#define replace_file(from, to) (rename(from, to) == 0)
+#define sync_file fsync
 #define file_status stat
 #define get_file_status fstat
 #define seek_file fseeko
@@ -72,10 +86,6 @@ bool cla_user_cache_folder(char path[CLA_PATH_BYTES]) {
     if (cache && *cache)
         return snprintf(path, CLA_PATH_BYTES, "%s/clattn", cache) < CLA_PATH_BYTES;
     return home && snprintf(path, CLA_PATH_BYTES, "%s/.cache/clattn", home) < CLA_PATH_BYTES;
-}
-
-bool cla_replace_file(const char *from, const char *to) {
-    return rename(from, to) == 0;
 }
 
 void *cla_allocate_pages(size_t bytes) {
@@ -106,18 +116,12 @@ void cla_unlock(void) {
         mutex_give(&mutex);
 }
 
-#ifdef __x86_64__
-#define CPU_HAS(feature) __builtin_cpu_supports(feature)
-#else
-#define CPU_HAS(feature) false
-#endif
-
-bool cla_cpu_has_avx512(void) {
-    return CPU_HAS("avx512f");
-}
-
 bool cla_cpu_has_avx512_bf16(void) {
-    return CPU_HAS("avx512bf16");
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512bf16");
+#else
+    return false;
+#endif
 }
 
 bool cla_make_folders(const char *path) {
@@ -136,7 +140,8 @@ bool cla_make_folders(const char *path) {
     return make_folder(path) == 0 || errno == EEXIST;
 }
 
-FILE *cla_open_beside(const char *path, char temporary[CLA_PATH_BYTES]) {
+/* A new file, hidden in the folder of `path`. */
+static FILE *open_beside(const char *path, char temporary[CLA_PATH_BYTES]) {
     static atomic_uint serial;
     const char *slash = strrchr(path, '/');
     const int folder = slash ? (int)(slash + 1 - path) : 0;
@@ -145,9 +150,44 @@ FILE *cla_open_beside(const char *path, char temporary[CLA_PATH_BYTES]) {
         errno = ENAMETOOLONG;
         if (snprintf(temporary, CLA_PATH_BYTES, "%.*s.clattn-%d-%u.part", folder, path,
                      (int)getpid(), serial++) < CLA_PATH_BYTES)
-            file = fopen(temporary, "wbx");
+            file = open_file(temporary, "wbx");
     } while (!file && errno == EEXIST);
     return file;
+}
+
+bool cla_write_file(const char *path, const void *head, size_t head_bytes, const void *body,
+                    size_t body_bytes, bool durable) {
+    char temporary[CLA_PATH_BYTES];
+    FILE *file = open_beside(path, temporary);
+    if (!file)
+        return false;
+    const bool written = fwrite(head, 1, head_bytes, file) == head_bytes &&
+                         fwrite(body, 1, body_bytes, file) == body_bytes && fflush(file) == 0 &&
+                         (!durable || sync_file(fileno(file)) == 0);
+    if (fclose(file) == 0 && written && replace_file(temporary, path))
+        return true;
+    const int cause = errno;
+    remove_file(temporary);
+    errno = cause;
+    return false;
+}
+
+char *cla_read_file(const char *path, size_t most, size_t *bytes) {
+    FILE *file = cla_open(path);
+    if (!file)
+        return NULL;
+    *bytes = (size_t)cla_file_size(file);
+    char *data = *bytes <= most ? calloc(*bytes + 1, 1) : NULL;
+    if (data && fread(data, 1, *bytes, file) != *bytes) {
+        free(data);
+        data = NULL;
+    }
+    fclose(file);
+    return data;
+}
+
+FILE *cla_open(const char *path) {
+    return open_file(path, "rb");
 }
 
 int64_t cla_file_size(FILE *file) {

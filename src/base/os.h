@@ -17,8 +17,6 @@ void cla_unlock(void);
 /* Seconds on a clock that never steps back. */
 double cla_seconds(void);
 
-/* Whether the host CPU and operating system offer these instruction sets. */
-bool cla_cpu_has_avx512(void);
 bool cla_cpu_has_avx512_bf16(void);
 
 #define CLA_HUGE_PAGE (2 << 20)
@@ -33,11 +31,17 @@ bool cla_user_cache_folder(char path[CLA_PATH_BYTES]);
 /* Creates a folder and its parents. On failure, errno says why. */
 bool cla_make_folders(const char *path);
 
-/* Opens a new file for writing, hidden in the folder of `path`, and names it in `temporary`. */
-FILE *cla_open_beside(const char *path, char temporary[CLA_PATH_BYTES]);
+/* Replaces the file at `path` in one step, with `head` and then `body`. A `durable` file is on the
+ * disk when this returns. On failure, errno says why. */
+bool cla_write_file(const char *path, const void *head, size_t head_bytes, const void *body,
+                    size_t body_bytes, bool durable);
 
-/* Renames in one step, over any file at `to`. */
-bool cla_replace_file(const char *from, const char *to);
+/* A regular file's bytes and a zero after them, for the caller to free. NULL if it cannot be read or
+ * has more than `most`. */
+char *cla_read_file(const char *path, size_t most, size_t *bytes);
+
+/* fopen() for reading, with a path in UTF-8 on every system. */
+CLA_PRIVATE FILE *cla_open(const char *path);
 
 /* The size of an open regular file, or -1 for anything else. */
 CLA_PRIVATE int64_t cla_file_size(FILE *file);

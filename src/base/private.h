@@ -25,6 +25,8 @@
 #define cla_linear_release clattn_private_linear_release
 #define cla_linear_run clattn_private_linear_run
 #define cla_log clattn_private_log
+#define cla_open clattn_private_open
+#define cla_progress clattn_private_progress
 #define cla_projections_init clattn_private_projections_init
 #define cla_read_struct clattn_private_read_struct
 #define cla_seek clattn_private_seek

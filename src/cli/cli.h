@@ -6,7 +6,7 @@
 #include "base/os.h"
 
 /* A status of the program alone: wrong usage, which exits with 2. */
-#define CLI_USAGE ((clattn_status)7)
+#define CLI_USAGE ((clattn_status)15)
 #define CHECK_USAGE(condition, ...) CLA_CHECK(condition, CLI_USAGE, __VA_ARGS__)
 #define CHECK_FILE(condition, ...) CLA_CHECK(condition, CLATTN_ERROR_FILE, __VA_ARGS__)
 
@@ -17,6 +17,7 @@ enum {
     FEATURES = 8,
     ATTEND = 16,
     LAYER = 32,
+    TUNE = 64,
     MODELS = TRANSCRIBE | ENCODE,
     AUDIO = MODELS | FEATURES,
     ARRAYS = ATTEND | LAYER
@@ -79,6 +80,7 @@ enum {
     X(GRAD, "grad", "DO.npy", ATTEND, "also write OUT.dq.npy, OUT.dk.npy and OUT.dv.npy") \
     X(KERNEL, "kernel", "NAME", ARRAYS, "force a variant that `clattn devices` lists") \
     X(REPEAT, "repeat", "N", ARRAYS, "run N times and report the median") \
+    X(SECONDS, "seconds", "N", TUNE, "the most time to spend (default: 300)") \
     X(DEVICE, "device", "DEVICE", ~0, "a number, cpu, gpu or a part of a name; also CLATTN_DEVICE") \
     X(HELP, "help", NULL, ~0, "show this")
 /* clang-format on */
@@ -122,5 +124,6 @@ clattn_status run_devices(const arguments *args);
 clattn_status run_speech(const arguments *args);
 clattn_status run_attend(const arguments *args);
 clattn_status run_layer(const arguments *args);
+clattn_status run_tune(const arguments *args);
 
 #endif

@@ -12,7 +12,7 @@ static clattn_status list_devices(const clattn_device_info *chosen) {
                info.is_gpu ? "GPU" : "CPU", info.compute_units,
                (double)info.memory_bytes / (1 << 30), info.platform, info.driver);
     }
-    printf("\nKernels on %s, at head size 64 in f32:\n", chosen->name);
+    printf("\nKernels on %s, at head size 64:\n", chosen->name);
     return CLATTN_OK;
 }
 
@@ -23,6 +23,7 @@ static clattn_status report(clattn_context *context) {
     CLA_TRY(list_devices(&chosen));
     for (int32_t i = 0; (desc.kernel = clattn_kernel_name(i)); i++) {
         clattn_plan *plan;
+        desc.dtype = strstr(desc.kernel, "bf16") ? CLATTN_BF16 : CLATTN_F32;
         fflush(stdout);
         const clattn_status status = clattn_plan_create(context, &desc, &plan);
         clattn_plan_destroy(plan);

@@ -47,10 +47,10 @@ static clattn_status bind_parts(const clattn_layer *layer, const clattn_layer_we
     return CLATTN_OK;
 }
 
-/* A part of a matrix [inputs][outputs] in `buffer`, with the axes of the caller's weight. */
-static cla_tensor weight_view(const clattn_layer *layer, const part *p, clattn_buffer *buffer) {
+/* A part of a matrix [inputs][pitch] in `buffer`, with the axes of the caller's weight. */
+static cla_tensor weight_view(const clattn_layer *layer, const part *p, clattn_buffer *buffer,
+                              int64_t pitch) {
     const bool in_out = layer->flags & CLATTN_LAYER_IN_OUT;
-    const int64_t pitch = p->linear->outputs;
     cla_tensor view = p->weight;
     view.buffer = buffer;
     view.view = (View){p->first, 0, 0, in_out ? pitch : 1, in_out ? 1 : pitch};
@@ -64,7 +64,7 @@ clattn_status clattn_layer_set_weights(clattn_layer *layer, const clattn_layer_w
     for (const part *p = parts; p < parts + PROJECTIONS; p++) {
         if (p->weight.buffer)
             CLA_TRY(cla_copy(&layer->copy, &p->weight, p->linear->weight,
-                             weight_view(layer, p, NULL).view));
+                             weight_view(layer, p, NULL, p->linear->pitch).view));
         if (p->bias.buffer)
             CLA_TRY(cla_copy(&layer->copy, &p->bias, p->linear->bias,
                              (View){.start = p->first, .channel = 1}));
@@ -84,7 +84,7 @@ static clattn_status sum_weights(clattn_layer *layer, const part *parts, int cou
                                    linear->outputs, rows, .a_transposed = true},
                      &layer->toolkit.workspace));
     for (const part *p = parts; p < parts + count; p++) {
-        const cla_tensor gradient = weight_view(layer, p, spare);
+        const cla_tensor gradient = weight_view(layer, p, spare, linear->outputs);
         if (p->weight.buffer)
             CLA_TRY(cla_copy(&layer->copy, &gradient, p->weight.buffer, p->weight.view));
     }
@@ -103,7 +103,7 @@ static clattn_status sum_weights(clattn_layer *layer, const part *parts, int cou
 static clattn_status through_linear(clattn_layer *layer, const cla_linear *linear, int d_y,
                                     int d_x) {
     return cla_gemm((cla_product){cla_matrix_of(layer->rows[d_y], linear->outputs),
-                                  cla_matrix_of(linear->weight, linear->outputs),
+                                  cla_matrix_of(linear->weight, linear->pitch),
                                   cla_matrix_of(layer->rows[d_x], linear->inputs),
                                   layer->batch * layer->time, linear->inputs, linear->outputs,
                                   .b_transposed = true},

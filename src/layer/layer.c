@@ -180,7 +180,7 @@ clattn_status cla_layer_sum_rows(const clattn_layer *layer, const cla_tensor *ro
 static clattn_status project(clattn_layer *layer, const cla_linear *linear, int from, int to) {
     return cla_linear_run(
         &layer->toolkit, linear, cla_matrix_of(layer->rows[from], linear->inputs),
-        layer->batch * layer->time, layer->rows[to],
+        layer->batch * layer->time,
         (cla_epilogue){.output = cla_matrix_of(layer->rows[to], linear->outputs)});
 }
 

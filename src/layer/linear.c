@@ -23,13 +23,14 @@ clattn_status cla_linear_init(cla_linear *linear, clattn_context *context, int64
     *linear = (cla_linear){.inputs = inputs};
     for (int i = 0; i < count; i++)
         linear->outputs += outputs[i];
-    const int64_t size = cla_times(inputs, linear->outputs);
+    linear->pitch = cla_gemm_pitch(&context->device, linear->outputs);
+    const int64_t size = cla_times(inputs, linear->pitch);
     CLA_TRY(cla_check_range("the number of weights in a projection", size, 1, INT32_MAX));
     float *weight;
     CLA_NEW(weight, size + linear->outputs);
     float *bias = weight + size;
     for (int64_t i = 0, first = 0; i < count; first += outputs[i++]) {
-        place_weight(weight + first, linear->outputs, parts[i].weight, inputs, outputs[i],
+        place_weight(weight + first, linear->pitch, parts[i].weight, inputs, outputs[i],
                      stored_in_out);
         if (parts[i].bias)
             memcpy(bias + first, parts[i].bias, (size_t)outputs[i] * sizeof *bias);
@@ -71,17 +72,19 @@ clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matrix input, int
 }
 
 clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear, cla_matrix input,
-                             int64_t rows, clattn_buffer *product, cla_epilogue then) {
-    const cla_matrix raw = cla_matrix_of(product, linear->outputs);
-    CLA_TRY(cla_gemm((cla_product){.a = input,
-                                   .b = cla_matrix_of(linear->weight, linear->outputs),
-                                   .c = raw,
-                                   .rows = rows,
-                                   .columns = linear->outputs,
-                                   .terms = linear->inputs,
-                                   .may_pad = true},
-                     &toolkit->workspace));
-    return then.output.buffer
-               ? cla_epilogue_run(toolkit, raw, rows, linear->outputs, linear->bias, then)
-               : CLATTN_OK;
+                             int64_t rows, cla_epilogue then) {
+    cla_product p = {.b = cla_matrix_of(linear->weight, linear->pitch),
+                     .columns = linear->outputs,
+                     .terms = linear->inputs};
+    const int64_t step = cla_gemm_most_rows(&linear->weight->context->device, &p);
+    for (int64_t first = 0; first < rows; first += step) {
+        p.a = cla_matrix_from(input, first, 0);
+        p.rows = cla_min(step, rows - first);
+        CLA_TRY(cla_gemm_weights(&p, &toolkit->workspace));
+        CLA_TRY(cla_epilogue_run(toolkit, p.c, p.rows, linear->outputs, linear->bias, then));
+        then.output = cla_matrix_from(then.output, step, 0);
+        then.residual = cla_matrix_from(then.residual, step, 0);
+        then.sum = cla_matrix_from(then.sum, step, 0);
+    }
+    return CLATTN_OK;
 }

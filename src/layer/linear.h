@@ -5,9 +5,9 @@
 #include "runtime/gemm.h"
 
 typedef struct cla_linear {
-    clattn_buffer *weight; /* [inputs][outputs], which CLBlast's kernel reads in place. */
+    clattn_buffer *weight; /* [inputs][pitch], which CLBlast's kernel reads in place. */
     clattn_buffer *bias;
-    int64_t inputs, outputs;
+    int64_t inputs, outputs, pitch;
 } cla_linear;
 
 /* Joins `count` projections of one input into one, their outputs side by side. */
@@ -42,10 +42,8 @@ CLA_PRIVATE clattn_status cla_epilogue_run(const cla_toolkit *toolkit, cla_matri
                                            int64_t rows, int64_t width, const clattn_buffer *bias,
                                            cla_epilogue then);
 
-/* Multiplies `rows` of `input` into `product`, then adds the bias and applies `then`, unless that
- * has no output. All of `product` may be overwritten. */
+/* Multiplies `rows` of `input`, adds the bias and applies `then`. */
 CLA_PRIVATE clattn_status cla_linear_run(cla_toolkit *toolkit, const cla_linear *linear,
-                                         cla_matrix input, int64_t rows, clattn_buffer *product,
-                                         cla_epilogue then);
+                                         cla_matrix input, int64_t rows, cla_epilogue then);
 
 #endif

@@ -73,7 +73,7 @@ clattn_status clattn_buffer_upload(clattn_buffer *buffer, size_t offset, size_t 
                                    const void *data) {
     CLA_TRY(check_transfer(buffer, offset, bytes, data));
     return !bytes ? CLATTN_OK
-                  : cla_cl_status(clEnqueueWriteBuffer(buffer->context->queue, buffer->memory,
+                  : cla_cl_status(clEnqueueWriteBuffer(cla_queue(buffer->context), buffer->memory,
                                                        CL_TRUE, offset, bytes, data, 0, NULL, NULL),
                                   "upload to a buffer");
 }
@@ -82,7 +82,7 @@ clattn_status clattn_buffer_download(const clattn_buffer *buffer, size_t offset,
                                      void *data) {
     CLA_TRY(check_transfer(buffer, offset, bytes, data));
     return !bytes ? CLATTN_OK
-                  : cla_cl_status(clEnqueueReadBuffer(buffer->context->queue, buffer->memory,
+                  : cla_cl_status(clEnqueueReadBuffer(cla_queue(buffer->context), buffer->memory,
                                                       CL_TRUE, offset, bytes, data, 0, NULL, NULL),
                                   "download from a buffer");
 }
@@ -90,7 +90,7 @@ clattn_status clattn_buffer_download(const clattn_buffer *buffer, size_t offset,
 clattn_status cla_buffer_clear(clattn_buffer *buffer, size_t offset, size_t bytes) {
     const float zero = 0;
     return !bytes ? CLATTN_OK
-                  : cla_cl_status(clEnqueueFillBuffer(buffer->context->queue, buffer->memory, &zero,
+                  : cla_cl_status(clEnqueueFillBuffer(cla_queue(buffer->context), buffer->memory, &zero,
                                                       sizeof zero, offset, bytes, 0, NULL, NULL),
                                   "clear a buffer");
 }

@@ -26,35 +26,25 @@ static bool entry_path(const clattn_context *context, uint64_t key, char path[CL
  * another's name does not pass. */
 char *cla_cache_read(const clattn_context *context, uint64_t key, size_t *bytes) {
     char path[CLA_PATH_BYTES];
-    FILE *file = entry_path(context, key, path) ? fopen(path, "rb") : NULL;
-    if (!file)
-        return NULL;
     uint64_t checksum;
-    const int64_t size = cla_file_size(file) - (int64_t)sizeof checksum;
-    *bytes = (size_t)size;
-    char *data = size >= 0 && size <= MAX_ENTRY_BYTES ? calloc(*bytes + 1, 1) : NULL;
-    if (data &&
-        (fread(&checksum, sizeof checksum, 1, file) != 1 ||
-         fread(data, 1, *bytes, file) != *bytes || cla_hash(key, data, *bytes) != checksum)) {
-        free(data);
-        data = NULL;
+    char *entry =
+        entry_path(context, key, path) ? cla_read_file(path, MAX_ENTRY_BYTES, bytes) : NULL;
+    if (entry && *bytes >= sizeof checksum) {
+        *bytes -= sizeof checksum;
+        memcpy(&checksum, entry, sizeof checksum);
+        memmove(entry, entry + sizeof checksum, *bytes + 1);
+        if (cla_hash(key, entry, *bytes) == checksum)
+            return entry;
     }
-    fclose(file);
-    return data;
+    free(entry);
+    return NULL;
 }
 
 void cla_cache_write(const clattn_context *context, uint64_t key, const void *data, size_t bytes) {
-    char path[CLA_PATH_BYTES], temporary[CLA_PATH_BYTES];
-    if (!entry_path(context, key, path) || !cla_make_folders(context->cache_dir))
-        return;
-    FILE *file = cla_open_beside(path, temporary);
-    if (!file)
-        return;
+    char path[CLA_PATH_BYTES];
     const uint64_t checksum = cla_hash(key, data, bytes);
-    const bool written =
-        fwrite(&checksum, sizeof checksum, 1, file) == 1 && fwrite(data, 1, bytes, file) == bytes;
-    if (fclose(file) != 0 || !written || !cla_replace_file(temporary, path))
-        remove(temporary);
+    if (entry_path(context, key, path) && cla_make_folders(context->cache_dir))
+        cla_write_file(path, &checksum, sizeof checksum, data, bytes, false);
 }
 
 /* A stored verdict is the failure's message, or empty for a pass. */
@@ -64,7 +54,7 @@ static clattn_status learn_verdict(clattn_context *context, uint64_t key,
     size_t bytes;
     char *failure = cla_cache_read(context, key, &bytes);
     if (!failure) {
-        const clattn_status status = check(subject);
+        const clattn_status status = cla_on_own_queue(context, check, subject);
         if (status != CLATTN_OK && status != CLATTN_ERROR_UNSUPPORTED)
             return status;
         bytes = status == CLATTN_OK ? 0 : strlen(clattn_last_error());

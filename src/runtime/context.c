@@ -18,7 +18,34 @@ void cla_log(const clattn_context *context, clattn_log_level level, const char *
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    context->desc.log(context->desc.log_user, level, message);
+    context->desc.log(context->desc.user, level, message);
+}
+
+static _Thread_local cl_command_queue own_queue;
+
+cl_command_queue cla_queue(const clattn_context *context) {
+    return own_queue ? own_queue : context->queue;
+}
+
+clattn_status cla_on_own_queue(const clattn_context *context,
+                               clattn_status (*check)(const void *subject), const void *subject) {
+    cl_int error;
+    own_queue = clCreateCommandQueue(context->cl, context->device.id, 0, &error);
+    CLA_TRY(cla_cl_status(error, "create a queue"));
+    const clattn_status status = check(subject);
+    clFinish(own_queue);
+    clReleaseCommandQueue(own_queue);
+    own_queue = NULL;
+    return status;
+}
+
+clattn_status cla_progress(const clattn_context *context, const char *work, double share) {
+    if (!context->desc.progress)
+        return CLATTN_OK;
+    CLA_TRY(cla_cl_status(clFinish(cla_queue(context)), "finish the enqueued work"));
+    CLA_CHECK(!context->desc.progress(context->desc.user, work, share), CLATTN_ERROR_CANCELLED,
+              "%s was cancelled", work);
+    return CLATTN_OK;
 }
 
 const cla_memo *cla_memo_find(const clattn_context *context, uint64_t key) {
@@ -37,7 +64,7 @@ clattn_status cla_memo_add(clattn_context *context, cla_memo memo) {
     return CLATTN_OK;
 }
 
-static clattn_status configure(clattn_context *context, const clattn_context_desc *desc) {
+clattn_status cla_context_configure(clattn_context *context, const clattn_context_desc *desc) {
     CLA_TRY(cla_read_struct(&context->desc, sizeof context->desc, desc, "the context descriptor"));
     CLA_TRY(cla_check_range("the context's flags", (int64_t)context->desc.flags, 0,
                             2 * CLATTN_CONTEXT_KEEP_CLBLAST - 1));
@@ -51,6 +78,15 @@ static clattn_status configure(clattn_context *context, const clattn_context_des
                     "the cache folder's path has more than %d bytes", CLA_PATH_BYTES - 1);
     else if (!cla_user_cache_folder(context->cache_dir))
         context->cache_dir[0] = '\0';
+    return CLATTN_OK;
+}
+
+clattn_status cla_context_learn(clattn_context *context, cl_device_id id) {
+    char path[CLA_PATH_BYTES];
+    CLA_TRY(cla_device_describe(id, &context->device));
+    if (cla_tuning_path(path, context->cache_dir, &context->device.info) &&
+        cla_tuning_read(&context->tuning, path, &context->device.info) != CLATTN_OK)
+        cla_log(context, CLATTN_LOG_WARNING, "%s", clattn_last_error());
     return CLATTN_OK;
 }
 
@@ -74,9 +110,9 @@ static cl_int share_context(cl_device_id id, cl_context *cl) {
 static clattn_status open_device(clattn_context *context, const clattn_context_desc *desc) {
     cl_device_id id = NULL;
     cl_int error;
-    CLA_TRY(configure(context, desc));
+    CLA_TRY(cla_context_configure(context, desc));
     CLA_TRY(cla_device_choose(context->desc.device, &id));
-    CLA_TRY(cla_device_describe(id, &context->device));
+    CLA_TRY(cla_context_learn(context, id));
     CLA_TRY(cla_cl_status(share_context(id, &context->cl), "create a context"));
     context->queue = clCreateCommandQueue(context->cl, id, 0, &error);
     return cla_cl_status(error, "create a queue");
@@ -93,10 +129,10 @@ clattn_status clattn_context_create(const clattn_context_desc *desc, clattn_cont
 void clattn_context_destroy(clattn_context *context) {
     if (!context)
         return;
-    if (context->queue) {
+    if (context->queue && !context->is_guest)
         clFinish(context->queue);
+    if (context->queue)
         clReleaseCommandQueue(context->queue);
-    }
     for (cla_memo *memo = context->memos, *next; memo; memo = next) {
         next = memo->next;
         if (memo->program)

@@ -4,6 +4,7 @@
 
 #include "base/os.h"
 #include "runtime/device.h"
+#include "runtime/tuning.h"
 
 /* Something that a context works out once and keeps: a program, a self-check's verdict. */
 typedef struct cla_memo {
@@ -17,10 +18,14 @@ struct clattn_context {
     cla_device device;
     cl_context cl;
     cl_command_queue queue;
+    bool is_guest;                  /* The queue is the application's. */
     clattn_context_desc desc;       /* Its strings are not kept. */
     char cache_dir[CLA_PATH_BYTES]; /* Empty when there is no cache. */
-    cla_memo *memos;                /* Guarded by cla_lock(). */
-    bool gemm_ready;                /* Likewise. */
+    cla_tuning tuning;
+    cla_memo *memos;  /* Guarded by cla_lock(). */
+    cla_setting gemm; /* Likewise. It has no subject until cla_gemm_prepare(). */
+    /* For clattn-bench: told, with desc.user, what the work enqueued since its last call was. */
+    void (*trace)(void *user, const char *work);
 };
 
 struct clattn_buffer {
@@ -28,6 +33,26 @@ struct clattn_buffer {
     cl_mem memory;
     size_t bytes;
 };
+
+/* The two steps of making a context that do not depend on whose queue it is. */
+clattn_status cla_context_configure(clattn_context *context, const clattn_context_desc *desc);
+clattn_status cla_context_learn(clattn_context *context, cl_device_id id);
+
+/* Where this thread's work goes. */
+cl_command_queue cla_queue(const clattn_context *context);
+
+/* Runs `check` on a queue of its own, so that it never waits for the application's work. */
+clattn_status cla_on_own_queue(const clattn_context *context,
+                               clattn_status (*check)(const void *subject), const void *subject);
+
+/* If there is a progress callback, waits for the device and asks it whether to go on. */
+CLA_PRIVATE clattn_status cla_progress(const clattn_context *context, const char *work,
+                                       double share);
+
+static inline void cla_trace(const clattn_context *context, const char *work) {
+    if (context->trace)
+        context->trace(context->desc.user, work);
+}
 
 CLA_PRIVATE void cla_log(const clattn_context *context, clattn_log_level level, const char *format,
                          ...) CLA_PRINTF(3, 4);

@@ -1,6 +1,5 @@
 #include "runtime/device.h"
 
-#include <CL/cl_ext.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -8,6 +7,11 @@
 #include "base/os.h"
 
 #define MAX_PLATFORMS 16
+
+/* From the extensions cl_khr_icd and cl_nv_device_attribute_query, which not all headers have. */
+#define PLATFORM_NOT_FOUND (-1001)
+#define COMPUTE_CAPABILITY_MAJOR 0x4000
+#define COMPUTE_CAPABILITY_MINOR 0x4001
 
 /* A fifth of a second at 10 GFLOP/s, less than a compute unit of a phone's GPU delivers. */
 #define LAUNCH_FLOPS_PER_UNIT 2e9
@@ -26,7 +30,7 @@ static clattn_status list_unlocked(cl_device_id ids[CLA_MAX_DEVICES], int32_t *c
     cl_uint platform_count = 0;
     *count = 0;
     const cl_int error = clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
-    if (error == CL_PLATFORM_NOT_FOUND_KHR)
+    if (error == PLATFORM_NOT_FOUND)
         return CLATTN_OK;
     CLA_TRY(cla_cl_status(error, "list the OpenCL platforms"));
     for (int i = 0; i < cla_min(platform_count, MAX_PLATFORMS) && *count < CLA_MAX_DEVICES; i++) {
@@ -79,8 +83,8 @@ clattn_status cla_device_describe(cl_device_id id, cla_device *device) {
     QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_bytes);
     if (strcmp(device->info.platform, "NVIDIA CUDA") == 0) {
         cl_uint major, minor;
-        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
-        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+        QUERY(id, COMPUTE_CAPABILITY_MAJOR, major);
+        QUERY(id, COMPUTE_CAPABILITY_MINOR, minor);
         device->nvidia_sm = (int)(10 * major + minor);
     }
 
@@ -92,6 +96,7 @@ clattn_status cla_device_describe(cl_device_id id, cla_device *device) {
     device->gpu_shapes = forced || !device->is_cpu;
     device->vector_width = width >= 16 ? 16 : width >= 8 ? 8 : 4;
     device->vector_registers = device->vector_width == 8 ? 16 : 32; /* AVX2; AVX-512 or NEON. */
+    device->has_bf16_dot = device->is_cpu && width == 16 && cla_cpu_has_avx512_bf16();
     device->max_group = (int)cla_min((int64_t)max_group, 1024);
     device->launch_flops = LAUNCH_FLOPS_PER_UNIT * device->info.compute_units;
     /* No watchdog runs on a CPU, and these GPUs finish far more in the same time. */

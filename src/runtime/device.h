@@ -2,9 +2,8 @@
 #ifndef CLA_DEVICE_H
 #define CLA_DEVICE_H
 
-#include <CL/cl.h>
-
 #include "base/error.h"
+#include "clattn/clattn_cl.h"
 
 #define CLA_MAX_DEVICES 64
 
@@ -15,6 +14,7 @@ typedef struct cla_device {
     bool gpu_shapes;      /* Kernels work in groups of many items, not in vectors of one. */
     int vector_width;     /* Floats in a CPU register: 4, 8 or 16. */
     int vector_registers; /* 16 or 32. */
+    bool has_bf16_dot;    /* AVX512-BF16. */
     int nvidia_sm;        /* The compute capability times ten, or 0 for another vendor. */
     int max_group;        /* Work-items. */
     int64_t local_bytes;

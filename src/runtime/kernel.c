@@ -70,12 +70,15 @@ clattn_status cla_launch(const cla_kernel *kernel, int64_t groups, double flops,
         const size_t items = (size_t)(cla_min(step, groups - first) * size);
         CLA_TRY(cla_cl_status(clSetKernelArg(kernel->cl, 0, sizeof first, &first),
                               "set a kernel's argument"));
-        CLA_TRY(cla_cl_status(clEnqueueNDRangeKernel(context->queue, kernel->cl, 1, NULL, &items,
+        CLA_TRY(cla_cl_status(clEnqueueNDRangeKernel(cla_queue(context), kernel->cl, 1, NULL, &items,
                                                      &kernel->group_size, 0, NULL, NULL),
                               "launch a kernel"));
+        if (step >= groups)
+            break;
         /* A watchdog times what the driver submits together. */
-        if (step < groups)
-            CLA_TRY(cla_cl_status(clFlush(context->queue), "submit a launch"));
+        CLA_TRY(cla_cl_status(clFlush(cla_queue(context)), "submit a launch"));
+        CLA_TRY(cla_progress(context, "running a kernel",
+                             (double)cla_min(first + step, groups) / (double)groups));
     }
     return CLATTN_OK;
 }

@@ -32,6 +32,8 @@ clattn_status cla_chain_advance(cla_chain *chain, bool *moved) {
         if (stage->output->ended)
             break;
         CLA_TRY(stage->kind.advance(stage, moved));
+        if (*moved)
+            cla_trace(chain->context, stage->kind.name);
         if (!*moved && stage->input.ended)
             *moved = stage->output->ended = true;
     }

@@ -26,6 +26,7 @@ typedef struct cla_stage cla_stage;
 
 /* What a stage is. Its own struct begins with a cla_stage. */
 typedef struct cla_stage_kind {
+    const char *name;
     size_t bytes;
     /* Enqueues one piece of work if it can, and says so. */
     clattn_status (*advance)(cla_stage *stage, bool *moved);

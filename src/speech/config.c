@@ -14,7 +14,7 @@ clattn_status cla_join_path(char path[CLA_PATH_BYTES], const char *folder, const
 
 bool cla_folder_has(const char *folder, const char *name) {
     char path[CLA_PATH_BYTES];
-    FILE *file = cla_join_path(path, folder, name) == CLATTN_OK ? fopen(path, "rb") : NULL;
+    FILE *file = cla_join_path(path, folder, name) == CLATTN_OK ? cla_open(path) : NULL;
     return file && fclose(file) == 0;
 }
 
@@ -22,7 +22,7 @@ clattn_status cla_config_open(cla_config *config, const char *folder, const char
                               bool required) {
     config->root = NULL;
     CLA_TRY(cla_join_path(config->path, folder, name));
-    FILE *file = fopen(config->path, "rb");
+    FILE *file = cla_open(config->path);
     if (!file && !required && errno == ENOENT)
         return CLATTN_OK;
     CLA_CHECK(file, CLATTN_ERROR_FILE,

@@ -62,13 +62,15 @@ void clattn_encoder_destroy(clattn_encoder *encoder) {
     free(encoder);
 }
 
+static double samples_done(const clattn_encoder *self) {
+    const double frames = fmax(self->chain.frames_done, (double)self->frames_read);
+    return fmin(frames * (double)self->framing.hop, (double)self->samples_pushed);
+}
+
 clattn_status clattn_encoder_get_info(const clattn_encoder *encoder, clattn_encoder_info *info) {
     CLA_NOT_NULL(encoder);
-    const double frames = fmax(encoder->chain.frames_done, (double)encoder->frames_read);
-    const double samples =
-        fmin(frames * (double)encoder->framing.hop, (double)encoder->samples_pushed);
     const clattn_encoder_info known = {sizeof known, encoder->framing.width, encoder->framing.hop,
-                                       encoder->frames_read, samples / CLATTN_SAMPLE_RATE};
+                                       encoder->frames_read, samples_done(encoder) / CLATTN_SAMPLE_RATE};
     return cla_write_struct(info, &known, sizeof known, "the encoder info");
 }
 
@@ -158,7 +160,10 @@ static clattn_status compute(clattn_encoder *self, float *frames, int64_t capaci
         CLA_TRY(build_chain(self));
     for (bool moved = true; moved && !output->count;) {
         CLA_TRY(cla_chain_advance(&self->chain, &moved));
-        if (!moved)
+        if (moved)
+            CLA_TRY(cla_progress(self->chain.context, "encoding the pushed samples",
+                                 samples_done(self) / (double)self->samples_pushed));
+        else
             CLA_TRY(feed(self, &moved));
     }
     const int64_t rows = cla_min(cla_min(output->count, capacity), left);

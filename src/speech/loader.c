@@ -133,6 +133,7 @@ clattn_status cla_load_transformer(cla_loader *loader, const char *encoder,
     model->block_count = count;
     for (int i = 0; i < count; i++) {
         cla_block *block = &model->blocks[i];
+        CLA_TRY(cla_progress(model->context, "loading a model", (double)i / (double)count));
         cla_loader_enter(loader, "%slayers.%d.", encoder, i);
         CLA_TRY(load_attention(loader, names->attention, &block->attention));
         CLA_TRY(cla_load_norm(loader, names->attention_norm, width, &block->attention_norm));

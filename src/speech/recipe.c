@@ -145,7 +145,7 @@ static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *de
     cla_geometry g = {.feed_samples =
                           NORM_BLOCK * framing.hop * (device->is_cpu ? scale : 2 * scale),
                       .norm_block = NORM_BLOCK,
-                      .piece = scale * 6 * CLA_GEMM_ROWS,
+                      .piece = scale * CLA_GEMM_ROWS,
                       .least_piece = 1,
                       .block_count = desc->layer,
                       .mask = {.struct_size = sizeof g.mask}};

@@ -65,7 +65,7 @@ static clattn_status add_entries(cla_safetensors *store, const char *path, json_
 }
 
 clattn_status cla_safetensors_add_file(cla_safetensors *store, const char *path) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = cla_open(path);
     CHECK_FILE(file, "cannot open %s: %s", path, strerror(errno));
     if (!store->source[0])
         snprintf(store->source, sizeof store->source, "%s", path);
@@ -142,7 +142,7 @@ static const char *shape_text(cla_shape shape, char text[96]) {
 }
 
 static clattn_status read_bytes(const char *path, int64_t offset, void *data, size_t bytes) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = cla_open(path);
     CHECK_FILE(file, "cannot open %s: %s", path, strerror(errno));
     const bool read = cla_seek(file, offset) && fread(data, 1, bytes, file) == bytes;
     fclose(file);

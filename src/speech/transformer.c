@@ -8,7 +8,6 @@
 enum {
     PACKED,   /* Queries, keys and values. */
     ATTENDED, /* The heads' outputs. Before attention, the normalised input. */
-    PRODUCT,
     HIDDEN, /* Between the block's two halves. */
     NORMED,
     INNER
@@ -47,8 +46,10 @@ static clattn_status before_attention(const block_stage *self, cla_matrix x, int
         x = norm.output;
     }
     cla_projections_split(&block->attention, self->scratch[PACKED], 1, rows, parts);
-    return cla_linear_run(&chain->toolkit, &block->attention.in, x, rows, self->scratch[PACKED],
-                          (cla_epilogue){.output = scratch_rows(self, PACKED)});
+    CLA_TRY(cla_linear_run(&chain->toolkit, &block->attention.in, x, rows,
+                          (cla_epilogue){.output = scratch_rows(self, PACKED)}));
+    cla_trace(chain->context, "projections");
+    return CLATTN_OK;
 }
 
 /* Post-norm:  h = norm(x + out(attended));  y = norm(h + feed_forward(h))
@@ -64,12 +65,15 @@ static clattn_status after_attention(const block_stage *self, cla_matrix attende
                                                           .norm = &block->feed_norm}
                                          : (cla_epilogue){h, x, .norm = &block->attention_norm};
     chain->frames_done += (double)rows / (double)chain->geometry.block_count;
-    CLA_TRY(cla_linear_run(toolkit, &block->attention.out, attended, rows, self->scratch[PRODUCT],
-                           middle));
-    CLA_TRY(cla_linear_run(toolkit, &block->expand, middle.output, rows, inner.buffer,
+    cla_trace(chain->context, "attention");
+    CLA_TRY(cla_linear_run(toolkit, &block->attention.out, attended, rows, middle));
+    cla_trace(chain->context, "projections");
+    CLA_TRY(cla_linear_run(toolkit, &block->expand, middle.output, rows,
                            (cla_epilogue){inner, .gelu = true}));
-    return cla_linear_run(toolkit, &block->contract, inner, rows, self->scratch[PRODUCT],
-                          (cla_epilogue){y, h, .norm = pre_norm ? NULL : &block->feed_norm});
+    CLA_TRY(cla_linear_run(toolkit, &block->contract, inner, rows,
+                          (cla_epilogue){y, h, .norm = pre_norm ? NULL : &block->feed_norm}));
+    cla_trace(chain->context, "feed-forward");
+    return CLATTN_OK;
 }
 
 /* Input rows wait in the queue, as residuals, until their attention is complete. */
@@ -136,8 +140,11 @@ static clattn_status advance_segment(cla_stage *stage, bool *moved) {
     *moved = self->taken + stage->input.count >= geometry->segment;
     if (!*moved)
         return CLATTN_OK;
-    for (; self->index < geometry->block_count; self->index++)
+    if (self->index < geometry->block_count) {
         CLA_TRY(run_block_in_place(self, cla_fifo_rows(&stage->input, 0), geometry->segment));
+        self->index++;
+        return CLATTN_OK;
+    }
     CLA_TRY(hand_on(stage, geometry->segment - self->taken, NULL, &rows));
     self->taken += rows;
     if (self->taken == geometry->segment)
@@ -163,7 +170,7 @@ static clattn_status allocate_scratch(cla_stage *stage) {
         const int64_t rows =
             which <= ATTENDED && geometry->segment ? geometry->segment : geometry->piece;
         CLA_TRY(cla_buffer_zeros(stage->chain->context,
-                                 cla_round_up(rows, CLA_GEMM_ROWS) *
+                                 rows *
                                      scratch_rows((block_stage *)stage, which).at.pitch,
                                  &stage->buffers[which]));
     }
@@ -178,7 +185,7 @@ static clattn_status add_blocks(cla_chain *chain) {
                                         .query_count = g->segment ? g->segment : g->piece,
                                         .key_dim = model->width / model->heads,
                                         .mask = &g->mask};
-    const cla_stage_kind kind = {sizeof(block_stage), g->segment ? advance_segment : advance_stream,
+    const cla_stage_kind kind = {"attention", sizeof(block_stage), g->segment ? advance_segment : advance_stream,
                                  release};
     const int64_t carry =
         g->segment ? g->segment : g->mask.window_right + g->mask.chunk_size + g->least_piece;
@@ -203,6 +210,6 @@ clattn_status cla_add_transformer(cla_chain *chain, bool final_norm) {
         CLA_TRY(add_blocks(chain));
     return !final_norm
                ? CLATTN_OK
-               : cla_chain_add(chain, (cla_stage_kind){sizeof *stage, advance_final_norm, NULL}, 0,
+               : cla_chain_add(chain, (cla_stage_kind){"final norm", sizeof *stage, advance_final_norm, NULL}, 0,
                                chain->width, chain->geometry.piece, &stage);
 }

@@ -61,7 +61,7 @@ clattn_status cla_add_whisper_front(cla_chain *chain) {
     const cla_conv *convs = chain->model->convs;
     cla_stage *stage;
     CLA_TRY(cla_add_mels(chain, CLATTN_OUTPUT_WHISPER_MELS, convs[0].shape.inputs, true));
-    CLA_TRY(cla_chain_add(chain, (cla_stage_kind){sizeof *stage, advance, NULL}, 0,
+    CLA_TRY(cla_chain_add(chain, (cla_stage_kind){"convolutions", sizeof *stage, advance, NULL}, 0,
                           chain->model->width, CLA_WHISPER_FRAMES, &stage));
     for (int i = 0; i < 2; i++) {
         CLA_TRY(cla_buffer_zeros(chain->context,

@@ -1,0 +1,28 @@
+#include "bench.h"
+
+const suite suites[] = {
+    {"dense",
+     {"1x12x1500x64", "1x8x4096x64", "1x8x2048x128", "--causal 1x8x4096x64",
+      "--keys 32768 1x8x1x64"}},
+    {"window",
+     {"--window 64 1x8x32768x64", "--window 128 1x8x32768x64", "--window 1024 1x8x32768x64"}},
+    {"long", {"--window 128 1x1x32768x64", "--window 128 1x1x1000000x64"}},
+    {"types", {"1x8x4096x64", "--dtype f16 1x8x4096x64", "--dtype bf16 1x8x4096x64"}},
+    {"graph",
+     {"--edges 2000000 1x4x100000x32", "--edges 2000000 --power-law 1x4x100000x32",
+      "--edges 20000000 1x4x100000x32"}},
+    {"backward",
+     {"--backward 1x8x4096x64", "--backward --window 128 1x8x32768x64",
+      "--backward --edges 2000000 1x4x100000x32"}},
+    {"unfused",
+     {"1x8x2048x64", "--unfused 1x8x2048x64", "--window 128 1x8x2048x64",
+      "--unfused --window 128 1x8x2048x64"}},
+    {"layer",
+     {"--linear 1536x3072x768", "--linear 1536x768x3072", "--layer 1x12x1500x64",
+      "--layer --window 128 1x12x8192x64"}},
+    {"gpu",
+     {"4x16x8192x64", "--kernel tile_gpu 4x16x8192x64", "--dtype f16 4x16x8192x64",
+      "--dtype bf16 4x16x8192x128", "--dtype f16 --causal 4x16x8192x64",
+      "--dtype f16 --window 128 4x16x8192x64", "--backward 1x16x8192x64",
+      "--linear 8192x3072x768"}},
+    {0}};

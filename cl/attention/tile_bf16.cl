@@ -1,0 +1,100 @@
+/* Attention for CPUs with AVX512-BF16, whose multiply-add takes two bf16 numbers in each 32-bit
+ * word: two channels in the first product, and two keys in the second. Sums stay in f32.
+ * common/strips_cpu.h has the loops around these steps. */
+#define PER_WORD 2
+#include "common/strips_cpu.h"
+
+#define KEY_WORDS (KEY_DIM / 2)
+#define TWO_ONES 0x3f803f80U
+
+/* The upper halves of two vectors, those of `even` in the low bits. */
+INLINE Lanes pair_up(UintLanes even, UintLanes odd) {
+    return as_float16(even >> 16 | (odd & 0xffff0000U));
+}
+
+/* Thirty-two channels as they are stored. */
+INLINE Lanes load_words(Row row, int channel) {
+    if (row.stride == 1 && channel + 2 * LANES <= row.count) {
+        const ushort16 low = vload16(0, row.data + channel), high = vload16(1, row.data + channel);
+        return (Lanes)(as_float8(low), as_float8(high));
+    }
+    const UintLanes low = as_uint16(load_lanes(row, channel));
+    const UintLanes high = as_uint16(load_lanes(row, channel + LANES));
+    return pair_up((UintLanes)(low.even, high.even), (UintLanes)(low.odd, high.odd));
+}
+
+/* Scaling them here would round them again. */
+INLINE void load_queries(const Task *t, Span queries, State *state) {
+    for (int v = 0; v < VECTORS; v++)
+        for (int word = 0; word < KEY_WORDS; word += LANES) {
+            Lanes tile[LANES];
+            ROLLED
+            for (int i = 0; i < LANES; i++)
+                tile[i] = load_words(rows_at(query_rows(t, queries), v * LANES + i), 2 * word);
+            lanes_transpose(tile);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                state->query[word + i][v] = tile[i];
+        }
+}
+
+INLINE void pack(const Task *t, Span keys, Block *block) {
+    const Rows k = key_rows(t, keys), v = value_rows(t, keys);
+    for (int j = 0; j < k.count || j % STEP; j++)
+        for (int word = 0; word < KEY_WORDS; word += LANES)
+            block->keys[(j * KEY_WORDS + word) / LANES] = load_words(rows_at(k, j), 2 * word);
+    for (int j = 0; j < v.count; j += 2)
+        for (int c = 0; c < VALUE_DIM; c += LANES)
+            block->values[(j / 2 * VALUE_DIM + c) / LANES] =
+                pair_up(as_uint16(load_lanes(rows_at(v, j), c)),
+                        as_uint16(load_lanes(rows_at(v, j + 1), c)));
+}
+
+/* A weight, rounded in its upper half. A cubic is within 1e-4 of 2^f, far finer than bf16. */
+INLINE UintLanes rounded_weight(Lanes x) {
+    Lanes power;
+    const Lanes f = lanes_split_power(x, &power);
+    const Lanes p = ((5.517166e-2f * f + 2.426111e-1f) * f + 6.932610e-1f) * f + 9.999281e-1f;
+    return as_uint16(p * power) + 0x8000U;
+}
+
+/* Turns the scores of keys 2j and 2j + 1 into weights[j]. The softmax sums them as rounded. */
+INLINE void weigh(Span pairs, const Strip *scores, float scale, Softmax *softmax, Strip *weights) {
+    Strip sums = {0, 0};
+    _Pragma("unroll 2") for (int j = pairs.begin; j < pairs.end; j++) {
+        UNROLL
+        for (int v = 0; v < VECTORS; v++) {
+            weights[j][v] = pair_up(rounded_weight(scores[2 * j][v] * scale - softmax[v].shift),
+                                    rounded_weight(scores[2 * j + 1][v] * scale - softmax[v].shift));
+            sums[v] = multiply_add(sums[v], as_float(TWO_ONES), weights[j][v]);
+        }
+    }
+    UNROLL
+    for (int v = 0; v < VECTORS; v++)
+        softmax[v].sum += sums[v];
+}
+
+INLINE void attend_block(const Task *t, Span queries, int first, Span rows, const Block *block,
+                         State *state) {
+    const Span pairs = span(rows.begin / 2, (rows.end + 1) / 2);
+    const float late_scale = TERMS ? 1 : t->p.scale;
+    Strip scores[TILE_KEYS], weights[TILE_KEYS / 2], factor;
+    dot_rows(scores, block->keys, KEY_WORDS, state->query, span(rows.begin / STEP * STEP, rows.end));
+    if (TERMS)
+        add_terms(t, queries, first, rows, t->p.scale, scores);
+    hide_keys(t, queries, first, rows, scores);
+    for (int v = 0; v < VECTORS; v++) {
+        if (rows.begin % 2)
+            scores[rows.begin - 1][v] = -INFINITY;
+        if (rows.end % 2)
+            scores[rows.end][v] = -INFINITY;
+    }
+    raise_strip(rows, scores, late_scale, state->softmax, factor);
+    weigh(pairs, scores, late_scale, state->softmax, weights);
+    add_rows(state->output, factor, block->values, VALUE_DIM, weights, pairs);
+}
+
+KERNEL attend(ATTENTION) {
+    START_TASK(task);
+    attend_tile(&task, group_index());
+}

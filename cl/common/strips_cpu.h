@@ -1,0 +1,124 @@
+/* What the CPU tile kernels share. One work-item owns TILE_QUERIES queries of one head, as strips
+ * whose vector lanes run across queries. It packs each block of keys and values once for all of its
+ * strips, and each strip computes only the part of the block that it can see.
+ *
+ * `rows` are a block's rows in use, and its row 0 is the key `first`. */
+#ifndef CLA_CL_STRIPS_CPU_H
+#define CLA_CL_STRIPS_CPU_H
+
+#include "common/panel_cpu.h"
+#include "common/result.h"
+#include "common/score.h"
+#include "common/softmax.h"
+
+#define STRIPS (TILE_QUERIES / STRIP)
+
+typedef struct {
+    Strip query[KEY_DIM / PER_WORD];
+    Strip output[VALUE_DIM];
+    Softmax softmax[VECTORS];
+} State;
+
+typedef struct {
+    Lanes keys[TILE_KEYS * KEY_DIM / PER_WORD / LANES];
+    Lanes values[TILE_KEYS / PER_WORD * VALUE_DIM / LANES];
+} Block;
+
+/* The steps that each kernel defines. */
+INLINE void load_queries(const Task *t, Span queries, State *state);
+INLINE void pack(const Task *t, Span keys, Block *block);
+INLINE void attend_block(const Task *t, Span queries, int first, Span rows, const Block *block,
+                         State *state);
+
+INLINE void add_terms(const Task *t, Span queries, int first, Span rows, float scale, Strip *scores) {
+    for (int j = rows.begin; j < rows.end; j++) {
+        for (int v = 0; v < VECTORS; v++)
+            scores[j][v] = score_cap(t, scores[j][v] * scale);
+        float *each = (float *)scores[j];
+        for (int i = 0; i < queries.end - queries.begin; i++)
+            each[i] = score_with_bias(t, each[i], queries.begin + i, first + j);
+    }
+}
+
+INLINE void hide_keys(const Task *t, Span queries, int first, Span rows, Strip *scores) {
+    for (int from = rows.begin; from < rows.end; from += 32) {
+        const int to = lesser(from + 32, rows.end);
+        if (mask_sees_all(t->p.mask, queries, span(first + from, first + to)))
+            continue;
+        UintLanes bits[VECTORS];
+        for (int i = 0; i < STRIP; i++)
+            ((uint *)bits)[i] = mask_bits(t->p.mask, queries.begin + i, first + from);
+        for (int j = from; j < to; j++) {
+            UNROLL
+            for (int v = 0; v < VECTORS; v++)
+                scores[j][v] = (bits[v] & 1U << (j - from)) != 0 ? scores[j][v] : -INFINITY;
+        }
+    }
+}
+
+/* Makes room in the softmax for scores that are still to be multiplied by a positive `scale`, and
+ * gives the factor for the output so far. */
+INLINE void raise_strip(Span rows, const Strip *scores, float scale, Softmax *softmax,
+                        Lanes *factor) {
+    Strip peak = {-INFINITY, -INFINITY}, other = {-INFINITY, -INFINITY};
+    for (int j = rows.begin; j < rows.end; j += 2) {
+        UNROLL
+        for (int v = 0; v < VECTORS; v++) {
+            peak[v] = lanes_max(peak[v], scores[j][v]);
+            other[v] = lanes_max(other[v], scores[lesser(j + 1, rows.end - 1)][v]);
+        }
+    }
+    UNROLL
+    for (int v = 0; v < VECTORS; v++)
+        factor[v] = softmax_raise(&softmax[v], lanes_max(peak[v], other[v]) * scale);
+}
+
+INLINE void start_strip(const Task *t, Span queries, State *state) {
+    load_queries(t, queries, state);
+    clear_panel(state->output, VALUE_DIM);
+    for (int v = 0; v < VECTORS; v++)
+        state->softmax[v] = softmax_start();
+}
+
+INLINE void visit_block(const Task *t, Span queries, Span keys, const Block *block, State *state) {
+    const Span next = mask_next_keys(t->p.mask, queries, keys);
+    const int end = lesser(keys.end, mask_key_hull(t->p.mask, queries).end);
+    if (span_any(next))
+        attend_block(t, queries, keys.begin, span(next.begin - keys.begin, end - keys.begin), block,
+                     state);
+}
+
+INLINE void finish_strip(const Task *t, Span queries, const State *state) {
+    Strip normaliser, log_sum;
+    for (int v = 0; v < VECTORS; v++)
+        normaliser[v] = softmax_normaliser(state->softmax[v]);
+    store_panel(output_rows(t, queries), state->output, VALUE_DIM, normaliser);
+    if (!t->b.log_sum_exp)
+        return;
+    for (int v = 0; v < VECTORS; v++)
+        log_sum[v] = softmax_log_sum(state->softmax[v]);
+    for (int i = 0; i < queries.end - queries.begin; i++)
+        store_log_sum(t, queries.begin + i, NO_SLOT, ((float *)log_sum)[i]);
+}
+
+INLINE void attend_tile(Task *t, long group) {
+    task_select_queries(t, group, TILE_QUERIES);
+    if (!span_any(t->queries))
+        return;
+    const int strips = (t->queries.end - t->queries.begin + STRIP - 1) / STRIP;
+    State states[STRIPS];
+    Block block;
+
+    for (int s = 0; s < strips; s++)
+        start_strip(t, strip_of(t->queries, s), &states[s]);
+    const Span all = task_keys(t, t->queries, TILE_KEYS);
+    FOR_EACH_BLOCK (keys, t, all, TILE_KEYS) {
+        pack(t, keys, &block);
+        for (int s = 0; s < strips; s++)
+            visit_block(t, strip_of(t->queries, s), keys, &block, &states[s]);
+    }
+    for (int s = 0; s < strips; s++)
+        finish_strip(t, strip_of(t->queries, s), &states[s]);
+}
+
+#endif

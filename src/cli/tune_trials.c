@@ -1,0 +1,75 @@
+#include "cli/tune_trials.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/gemm_settings.h"
+#include "trial/trial.h"
+
+#define REPEATS 7
+
+static void add(exchange *shared, candidate next) {
+    if (shared->count < MAX_CANDIDATES)
+        shared->candidates[shared->count++] = next;
+}
+
+/* The shapes of the variant that a plan would choose. */
+static clattn_status list_tiles(clattn_context *context, clattn_dtype dtype, int dim,
+                                exchange *shared) {
+    const clattn_attention_desc desc = {
+        .struct_size = sizeof desc, .query_count = 2048, .key_dim = dim, .dtype = dtype};
+    clattn_plan *plan;
+    CLA_TRY(clattn_plan_create(context, &desc, &plan));
+    const cla_variant *variant = plan->spans.variant;
+    for (const cla_tile_shape *shape = variant->shapes; **shape; shape++) {
+        candidate next = {.kernel = variant->name, .dtype = dtype, .dim = dim};
+        cla_tile tile;
+        /* Shapes for small devices would only waste a larger one's time. */
+        const bool worthwhile = shape == variant->shapes || (*shape)[0] >= 32 ||
+                                (*shape)[0] >= plan->spans.tile.queries;
+        if (worthwhile && cla_variant_tile(variant, &context->device, &plan->spec, *shape, &tile,
+                                           &next.setting) == CLATTN_OK)
+            add(shared, next);
+    }
+    clattn_plan_destroy(plan);
+    return CLATTN_OK;
+}
+
+clattn_status list_candidates(clattn_context *context, exchange *shared) {
+    candidate next = {0};
+    shared->info = context->device.info;
+    memcpy(shared->folder, context->cache_dir, sizeof shared->folder);
+    context->tuning.count = 0;
+    CLA_TRY(list_tiles(context, CLATTN_F32, 64, shared));
+    for (int i = 0; cla_gemm_setting(&context->device, i, &next.setting); i++)
+        add(shared, next);
+    CLA_TRY(list_tiles(context, CLATTN_F32, 128, shared));
+    for (int dim = 64; dim <= 128; dim *= 2) {
+        CLA_TRY(list_tiles(context, CLATTN_F16, dim, shared));
+        CLA_TRY(list_tiles(context, CLATTN_BF16, dim, shared));
+    }
+    return CLATTN_OK;
+}
+
+/* The geometric mean over two workloads. Each one's least time is the least disturbed. */
+clattn_status try_candidate(clattn_context *context, exchange *shared) {
+    const candidate *c = &shared->candidates[shared->index];
+    const int units = lesser(context->device.info.compute_units, 128);
+    measurement first, second;
+    context->tuning = (cla_tuning){1, {c->setting}};
+    if (c->kernel) {
+        workload w = {1, greater(units, 4), 2048, c->dim, .window = CLATTN_UNBOUNDED,
+                      .dtype = c->dtype, .kernel = c->kernel, .repeats = REPEATS};
+        CLA_TRY(trial_attention(context, &w, NULL, &first));
+        w.window = 128;
+        CLA_TRY(trial_attention(context, &w, NULL, &second));
+    } else {
+        const int rows = 1152 * (1 + units / 32);
+        CLA_TRY(trial_linear(context, rows, 2304, 768, REPEATS, &first));
+        CLA_CHECK(memcmp(context->gemm.values, c->setting.values, sizeof c->setting.values) == 0,
+                  CLATTN_ERROR_UNSUPPORTED, "it fails its self-check");
+        CLA_TRY(trial_linear(context, rows, 768, 3072, REPEATS, &second));
+    }
+    shared->seconds = sqrt(first.wall.least * second.wall.least);
+    return CLATTN_OK;
+}

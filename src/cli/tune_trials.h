@@ -1,0 +1,38 @@
+/* The tuner's work on the device. Each function runs in a process of its own, which may die. */
+#ifndef CLI_TUNE_TRIALS_H
+#define CLI_TUNE_TRIALS_H
+
+#include "cli/cli.h"
+#include "runtime/tuning.h"
+
+#define MAX_CANDIDATES 128
+
+typedef struct candidate {
+    cla_setting setting;
+    const char *kernel; /* NULL for CLBlast. */
+    clattn_dtype dtype;
+    int dim;
+} candidate;
+
+/* Memory that the processes share. */
+typedef struct exchange {
+    const char *device;
+    /* From list_candidates(). Each subject's are together, its default first. */
+    clattn_device_info info;
+    char folder[CLA_PATH_BYTES];
+    candidate candidates[MAX_CANDIDATES];
+    int count;
+    /* To and from try_candidate(). */
+    int index;
+    double seconds;
+    /* From either. */
+    clattn_status status;
+    char message[CLA_MESSAGE_BYTES];
+} exchange;
+
+clattn_status list_candidates(clattn_context *context, exchange *shared);
+
+/* Checks the candidate's results, and times it. */
+clattn_status try_candidate(clattn_context *context, exchange *shared);
+
+#endif
