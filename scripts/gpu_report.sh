@@ -29,10 +29,10 @@ step() {
     step 60 cmake --build build-gpu --parallel "$(nproc)"
     step 240 ctest --test-dir build-gpu --parallel "$(nproc)" --output-on-failure -E 'emulated|gpu_shapes'
     if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
-        step 120 python3 bench/attention.py gpu --rounds 3 --program build-gpu/clattn-bench
+        step 120 python3 bench/peers.py gpu --rounds 3 --build build-gpu
     else
         echo "== PyTorch with a GPU is absent, so these times stand alone"
-        step 120 build-gpu/clattn-bench 1x8x4096x64 --dtype f16 1x8x4096x64 --window 128 1x8x32768x64
+        step 120 build-gpu/clattn-bench dense window types
     fi
     echo "== status $status after $SECONDS s"
     exit $status

@@ -5,6 +5,9 @@
 #define KEY_VECTORS (KEY_DIM / LANES)
 #define VALUE_VECTORS (VALUE_DIM / LANES)
 
+/* Unrolled, a row of up to eight vectors stays in registers. */
+#define FOR_VECTORS(v, count) _Pragma("unroll 8") for (int v = 0; v < (count); v++)
+
 /* Edges by which loads run ahead: enough to cover the latency of main memory. */
 #define AHEAD 24
 
@@ -51,7 +54,7 @@ INLINE Lanes score_keys(const Task *t, const Lanes *query, const Lanes *vector, 
     for (int i = 0; i < count; i++) {
         const Row key = key_rows(t, just(keys[i])).first;
         Lanes sum = 0;
-        for (int v = 0; v < KEY_VECTORS; v++) {
+        FOR_VECTORS (v, KEY_VECTORS) {
             const Lanes k = load_vector(key, v, whole);
             sum += CHANNEL_SCORE(query[v], k, vector[v], t->p.negative_slope);
         }
@@ -63,27 +66,30 @@ INLINE Lanes score_keys(const Task *t, const Lanes *query, const Lanes *vector, 
 INLINE void add_values(const Task *t, const int *keys, int count, SplitLanes weights, Lanes factor,
                        Lanes *output, bool whole) {
     Lanes sums[VALUE_VECTORS];
-    for (int v = 0; v < VALUE_VECTORS; v++)
+    FOR_VECTORS (v, VALUE_VECTORS)
         sums[v] = 0;
     for (int i = 0; i < count; i++) {
         const Row value = value_rows(t, just(keys[i])).first;
-        for (int v = 0; v < VALUE_VECTORS; v++)
+        FOR_VECTORS (v, VALUE_VECTORS)
             sums[v] += weights.each[i] * load_vector(value, v, whole);
     }
-    for (int v = 0; v < VALUE_VECTORS; v++)
+    FOR_VECTORS (v, VALUE_VECTORS)
         output[v] = output[v] * factor + sums[v];
 }
 
 INLINE void finish_walk(const Task *t, Walk walk, Softmax softmax, const Lanes *output) {
     softmax.sum = lanes_total(softmax.sum);
     const Lanes normaliser = softmax_normaliser(softmax);
-    for (int v = 0; v < VALUE_VECTORS; v++) {
-        const SplitLanes values = {output[v] * normaliser};
-        if (walk.slot == NO_SLOT)
-            store_lanes(output_rows(t, just(walk.query)).first, v * LANES, values.all);
-        else
-            for (int i = 0; i < LANES; i++)
-                store_result(t, walk.query, walk.slot, v * LANES + i, values.each[i]);
+    const Row row = output_rows(t, just(walk.query)).first;
+    Lanes result[VALUE_VECTORS];
+    FOR_VECTORS (v, VALUE_VECTORS)
+        result[v] = output[v] * normaliser;
+    if (walk.slot == NO_SLOT) {
+        FOR_VECTORS (v, VALUE_VECTORS)
+            store_lanes(row, v * LANES, result[v]);
+    } else {
+        for (int c = 0; c < VALUE_DIM; c++)
+            store_result(t, walk.query, walk.slot, c, ((float *)result)[c]);
     }
     if (t->b.log_sum_exp || walk.slot != NO_SLOT)
         store_log_sum(t, walk.query, walk.slot, softmax_log_sum(softmax).s0);
@@ -93,9 +99,9 @@ INLINE void finish_walk(const Task *t, Walk walk, Softmax softmax, const Lanes *
 INLINE void attend_row(const Task *t, Walk walk, const Lanes *vector, int last_edge, bool whole) {
     Lanes query[KEY_VECTORS], output[VALUE_VECTORS];
     Softmax softmax = softmax_start();
-    for (int v = 0; v < KEY_VECTORS; v++)
+    FOR_VECTORS (v, KEY_VECTORS)
         query[v] = load_vector(query_rows(t, just(walk.query)).first, v, whole);
-    for (int v = 0; v < VALUE_VECTORS; v++)
+    FOR_VECTORS (v, VALUE_VECTORS)
         output[v] = walk.resumes ? load_lanes(walk_earlier_output(t, walk), v * LANES) : 0;
     if (walk.resumes) {
         const float earlier = walk_earlier_score(t, walk);

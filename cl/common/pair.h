@@ -10,7 +10,7 @@
     ROLLED                                                                                         \
     for (int c = 0; c < (dim); c += LANES)
 #else
-#define FOR_VECTORS(c, dim) for (int c = 0; c < (dim); c += LANES)
+#define FOR_VECTORS(c, dim) _Pragma("unroll 8") for (int c = 0; c < (dim); c += LANES)
 #endif
 
 #define item_number() (group_index() * GROUP_SIZE + item_index())

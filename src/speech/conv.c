@@ -22,6 +22,18 @@ static int tile_rows(const cla_device *device) {
     return device->gpu_shapes ? 128 : CPU_TILE_ROWS;
 }
 
+/* A few channels at a time, whose lines stay in the cache. */
+static void pack_panel(float *to, int64_t panel, const Conv *s, int64_t channels,
+                       const float *from) {
+    const int64_t terms = (int64_t)s->taps * s->inputs, together = 8;
+    for (int64_t first = 0; first < channels; first += together)
+        for (int64_t input = 0; input < s->inputs; input++)
+            for (int64_t tap = 0; tap < s->taps; tap++)
+                for (int64_t c = first; c < cla_min(first + together, channels); c++)
+                    to[(tap * s->inputs + input) * panel + c] =
+                        from[c * terms + input * s->taps + tap];
+}
+
 clattn_status cla_conv_init(cla_conv *conv, clattn_context *context, const float *weights) {
     Conv *s = &conv->shape;
     const int panel = conv->panel = choose_panel(&context->device, s->outputs);
@@ -31,13 +43,10 @@ clattn_status cla_conv_init(cla_conv *conv, clattn_context *context, const float
     CLA_TRY(cla_check_range("the number of weights in a convolution", count, 1, INT32_MAX));
     float *packed;
     CLA_NEW(packed, count);
-    for (int64_t output = 0; output < cla_conv_width(conv); output++) {
-        const int64_t group = output / s->outputs, channel = output % s->outputs;
-        float *column =
-            packed + (group * s->panels + channel / panel) * terms * panel + channel % panel;
-        for (int64_t input = 0; input < s->inputs; input++)
-            for (int64_t tap = 0; tap < s->taps; tap++)
-                column[(tap * s->inputs + input) * panel] = *weights++;
+    for (int64_t i = 0; i < (int64_t)s->groups * s->panels; i++) {
+        const int64_t channel = i % s->panels * panel;
+        pack_panel(packed + i * terms * panel, panel, s, cla_min(panel, s->outputs - channel),
+                   weights + (i / s->panels * s->outputs + channel) * terms);
     }
     const clattn_status status =
         clattn_buffer_create(context, (size_t)count * sizeof *packed, packed, &conv->weights);

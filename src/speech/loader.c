@@ -77,17 +77,28 @@ clattn_status cla_load_linear(const cla_loader *loader, const char *module, int6
     return status;
 }
 
-clattn_status cla_load_conv(const cla_loader *loader, const char *module, cla_conv *conv) {
-    const int64_t width = cla_conv_width(conv);
+static clattn_status load_conv(const cla_loader *loader, const char *module, cla_shape stored,
+                               cla_conv *conv) {
     float *weights;
-    clattn_status status = cla_load_values(
-        loader, module, "weight", CLA_SHAPE(width, conv->shape.inputs, conv->shape.taps), &weights);
+    clattn_status status = cla_load_values(loader, module, "weight", stored, &weights);
     if (status == CLATTN_OK)
         status = cla_conv_init(conv, loader->model->context, weights);
     free(weights);
     if (status == CLATTN_OK && cla_loader_has(loader, module, "bias"))
-        status = cla_load_buffer(loader, module, "bias", CLA_SHAPE(width), &conv->bias);
+        status = cla_load_buffer(loader, module, "bias", CLA_SHAPE(stored.sizes[0]), &conv->bias);
     return status;
+}
+
+clattn_status cla_load_conv(const cla_loader *loader, const char *module, cla_conv *conv) {
+    return load_conv(loader, module,
+                     CLA_SHAPE(cla_conv_width(conv), conv->shape.inputs, conv->shape.taps), conv);
+}
+
+static clattn_status load_pointwise(const cla_loader *loader, const char *module, int64_t inputs,
+                                    int64_t outputs, cla_conv *conv) {
+    conv->shape =
+        (Conv){.taps = 1, .stride = 1, .groups = 1, .inputs = (int)inputs, .outputs = (int)outputs};
+    return load_conv(loader, module, CLA_SHAPE(outputs, inputs), conv);
 }
 
 static clattn_status load_attention(const cla_loader *loader, const char *module,
@@ -137,8 +148,8 @@ clattn_status cla_load_transformer(cla_loader *loader, const char *encoder,
         cla_loader_enter(loader, "%slayers.%d.", encoder, i);
         CLA_TRY(load_attention(loader, names->attention, &block->attention));
         CLA_TRY(cla_load_norm(loader, names->attention_norm, width, &block->attention_norm));
-        CLA_TRY(cla_load_linear(loader, names->expand, width, inner, &block->expand));
-        CLA_TRY(cla_load_linear(loader, names->contract, inner, width, &block->contract));
+        CLA_TRY(load_pointwise(loader, names->expand, width, inner, &block->expand));
+        CLA_TRY(load_pointwise(loader, names->contract, inner, width, &block->contract));
         CLA_TRY(cla_load_norm(loader, names->feed_norm, width, &block->feed_norm));
     }
     cla_loader_enter(loader, "%s", encoder);

@@ -44,8 +44,8 @@ void clattn_model_destroy(clattn_model *model) {
     for (cla_block *block = model->blocks; block && block < model->blocks + model->block_count;
          block++) {
         cla_projections_release(&block->attention);
-        cla_linear_release(&block->expand);
-        cla_linear_release(&block->contract);
+        cla_conv_release(&block->expand);
+        cla_conv_release(&block->contract);
         release_norm(&block->attention_norm);
         release_norm(&block->feed_norm);
     }

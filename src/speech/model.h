@@ -16,7 +16,7 @@
 
 typedef struct cla_block {
     cla_projections attention;
-    cla_linear expand, contract;
+    cla_conv expand, contract; /* Of one tap, which fuses their bias and activation. */
     cla_norm attention_norm, feed_norm;
 } cla_block;
 

@@ -146,7 +146,7 @@ static cla_geometry plan(const cla_device *device, const clattn_encoder_desc *de
                           NORM_BLOCK * framing.hop * (device->is_cpu ? scale : 2 * scale),
                       .norm_block = NORM_BLOCK,
                       .piece = scale * CLA_GEMM_ROWS,
-                      .least_piece = 1,
+                      .least_piece = scale * CLA_GEMM_ROWS,
                       .block_count = desc->layer,
                       .mask = {.struct_size = sizeof g.mask}};
     if (desc->delay_seconds > 0) {

@@ -4,18 +4,23 @@
 #include "base/arith.h"
 #include "speech/chain.h"
 
-/* Scratch rows, which the first of these stages owns for all. */
+/* Kernels and scratch rows, which the first of these stages owns for all. */
+enum {
+    EXPAND,
+    CONTRACT
+};
+
 enum {
     PACKED,   /* Queries, keys and values. */
     ATTENDED, /* The heads' outputs. Before attention, the normalised input. */
-    HIDDEN, /* Between the block's two halves. */
+    HIDDEN,   /* Between the block's two halves. */
     NORMED,
     INNER
 };
 
 typedef struct block_stage {
     cla_stage stage;
-    clattn_buffer **scratch;
+    const cla_stage *owner;
     int64_t index; /* The block; for a segment, the next to run. */
     int64_t taken; /* Input rows in the stream; for a segment, rows handed on. */
     clattn_stream *stream;
@@ -24,9 +29,9 @@ typedef struct block_stage {
 
 static cla_matrix scratch_rows(const block_stage *self, int which) {
     const clattn_model *model = self->stage.chain->model;
-    return cla_matrix_of(self->scratch[which], which == INNER    ? model->inner_width
-                                               : which == PACKED ? 3 * model->width
-                                                                 : model->width);
+    return cla_matrix_of(self->owner->buffers[which], which == INNER    ? model->inner_width
+                                                      : which == PACKED ? 3 * model->width
+                                                                        : model->width);
 }
 
 static clattn_tensor attended_heads(const block_stage *self, int64_t rows) {
@@ -45,9 +50,9 @@ static clattn_status before_attention(const block_stage *self, cla_matrix x, int
         CLA_TRY(cla_epilogue_run(&chain->toolkit, x, rows, chain->model->width, NULL, norm));
         x = norm.output;
     }
-    cla_projections_split(&block->attention, self->scratch[PACKED], 1, rows, parts);
+    cla_projections_split(&block->attention, self->owner->buffers[PACKED], 1, rows, parts);
     CLA_TRY(cla_linear_run(&chain->toolkit, &block->attention.in, x, rows,
-                          (cla_epilogue){.output = scratch_rows(self, PACKED)}));
+                           (cla_epilogue){.output = scratch_rows(self, PACKED)}));
     cla_trace(chain->context, "projections");
     return CLATTN_OK;
 }
@@ -68,10 +73,12 @@ static clattn_status after_attention(const block_stage *self, cla_matrix attende
     cla_trace(chain->context, "attention");
     CLA_TRY(cla_linear_run(toolkit, &block->attention.out, attended, rows, middle));
     cla_trace(chain->context, "projections");
-    CLA_TRY(cla_linear_run(toolkit, &block->expand, middle.output, rows,
-                           (cla_epilogue){inner, .gelu = true}));
-    CLA_TRY(cla_linear_run(toolkit, &block->contract, inner, rows,
-                          (cla_epilogue){y, h, .norm = pre_norm ? NULL : &block->feed_norm}));
+    CLA_TRY(cla_conv_run(&self->owner->kernels[EXPAND], &block->expand,
+                         (cla_conv_args){middle.output, inner, rows, .gelu = true}));
+    CLA_TRY(cla_conv_run(&self->owner->kernels[CONTRACT], &block->contract,
+                         (cla_conv_args){inner, y, .rows = rows}));
+    CLA_TRY(cla_epilogue_run(toolkit, y, rows, chain->model->width, NULL,
+                             (cla_epilogue){y, h, .norm = pre_norm ? NULL : &block->feed_norm}));
     cla_trace(chain->context, "feed-forward");
     return CLATTN_OK;
 }
@@ -164,17 +171,17 @@ static void release(cla_stage *stage) {
     clattn_plan_destroy(((block_stage *)stage)->plan);
 }
 
-static clattn_status allocate_scratch(cla_stage *stage) {
+static clattn_status prepare_shared(cla_stage *stage) {
     const cla_geometry *geometry = &stage->chain->geometry;
     for (int which = PACKED; which <= INNER; which++) {
         const int64_t rows =
             which <= ATTENDED && geometry->segment ? geometry->segment : geometry->piece;
         CLA_TRY(cla_buffer_zeros(stage->chain->context,
-                                 rows *
-                                     scratch_rows((block_stage *)stage, which).at.pitch,
+                                 rows * scratch_rows((block_stage *)stage, which).at.pitch,
                                  &stage->buffers[which]));
     }
-    return CLATTN_OK;
+    CLA_TRY(cla_conv_kernel(&stage->kernels[EXPAND], &stage->chain->model->blocks->expand));
+    return cla_conv_kernel(&stage->kernels[CONTRACT], &stage->chain->model->blocks->contract);
 }
 
 static clattn_status add_blocks(cla_chain *chain) {
@@ -185,19 +192,19 @@ static clattn_status add_blocks(cla_chain *chain) {
                                         .query_count = g->segment ? g->segment : g->piece,
                                         .key_dim = model->width / model->heads,
                                         .mask = &g->mask};
-    const cla_stage_kind kind = {"attention", sizeof(block_stage), g->segment ? advance_segment : advance_stream,
-                                 release};
+    const cla_stage_kind kind = {"attention", sizeof(block_stage),
+                                 g->segment ? advance_segment : advance_stream, release};
     const int64_t carry =
         g->segment ? g->segment : g->mask.window_right + g->mask.chunk_size + g->least_piece;
-    clattn_buffer **scratch = NULL;
+    const cla_stage *owner = NULL;
     for (int64_t i = 0; i < (g->segment ? 1 : g->block_count); i++) {
         cla_stage *stage;
         CLA_TRY(cla_chain_add(chain, kind, carry, model->width, g->piece, &stage));
         block_stage *self = (block_stage *)stage;
         self->index = i;
-        self->scratch = scratch = scratch ? scratch : stage->buffers;
+        self->owner = owner = owner ? owner : stage;
         if (i == 0)
-            CLA_TRY(allocate_scratch(stage));
+            CLA_TRY(prepare_shared(stage));
         CLA_TRY(g->segment ? clattn_plan_create(chain->context, &desc, &self->plan)
                            : clattn_stream_create(chain->context, &desc, &self->stream));
     }
@@ -210,6 +217,7 @@ clattn_status cla_add_transformer(cla_chain *chain, bool final_norm) {
         CLA_TRY(add_blocks(chain));
     return !final_norm
                ? CLATTN_OK
-               : cla_chain_add(chain, (cla_stage_kind){"final norm", sizeof *stage, advance_final_norm, NULL}, 0,
-                               chain->width, chain->geometry.piece, &stage);
+               : cla_chain_add(
+                     chain, (cla_stage_kind){"final norm", sizeof *stage, advance_final_norm, NULL},
+                     0, chain->width, chain->geometry.piece, &stage);
 }

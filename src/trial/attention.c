@@ -204,7 +204,7 @@ static clattn_status run(clattn_context *context, trial *t, measurement *result)
     }
     const double channels = (double)w->batch * w->heads * w->dim;
     result->memory += result->traffic;
-    result->traffic += 2.0 * w->edges * channels * (double)cla_dtype_bytes(w->dtype);
+    result->traffic += 4.0 * w->edges;
     result->flops = (w->backward ? 14 : 4) * workload_pairs(w) * channels;
     CLA_TRY(enqueue(t));
     CLA_TRY(check(t, result));

@@ -12,7 +12,7 @@ typedef struct measurement {
     char kernel[64];
     timing wall, device; /* The device's is zero unless its queue has profiling. */
     double flops;        /* Over visible pairs only. */
-    double traffic;      /* Bytes: each tensor once, and in a graph a key and a value per edge. */
+    double traffic;      /* The least bytes to move: each tensor, and each edge, once. */
     double memory;       /* Bytes of tensors and scratch. */
     double error;        /* Relative, of sampled rows against float64. */
 } measurement;
