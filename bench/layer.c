@@ -27,7 +27,8 @@ static clattn_status enqueue(void *user) {
     const trial *t = user;
     const operand *o = t->operands;
     const clattn_layer_weights weights = {
-        sizeof weights, .weight = {&o[QUERY].tensor, &o[KEY].tensor, &o[VALUE].tensor, &o[OUT].tensor}};
+        sizeof weights,
+        .weight = {&o[QUERY].tensor, &o[KEY].tensor, &o[VALUE].tensor, &o[OUT].tensor}};
     const clattn_layer_gradients gradients = {sizeof gradients, &o[Y].tensor, &o[D_X].tensor,
                                               .weights = &weights};
     CLA_TRY(clattn_layer_run(t->layer, &o[X].tensor, NULL, &o[Y].tensor));
@@ -96,8 +97,9 @@ static clattn_status run(trial *t, clattn_context *context, measurement *result)
         for (int64_t n = 0; n < t->width * t->width; n++)
             ((float *)t->operands[i].host)[n] /= sqrtf((float)t->width);
     }
-    const clattn_layer_desc desc = {sizeof desc,  &attention,      t->width,        0,
-                                    &linears[QUERY], &linears[KEY], &linears[VALUE], .output = &linears[OUT]};
+    const clattn_layer_desc desc = {
+        sizeof desc,     &attention,    t->width,        0,
+        &linears[QUERY], &linears[KEY], &linears[VALUE], .output = &linears[OUT]};
     const double channels = (double)w->batch * (double)t->width;
     result->flops = channels * ((w->backward ? 14 : 4) * workload_pairs(w) +
                                 (w->backward ? 24.0 : 8.0) * w->queries * (double)t->width);

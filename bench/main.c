@@ -82,12 +82,12 @@ static clattn_status read_option(int option, request *r) {
 /* Leaves `optind` at the first argument that is no option. */
 static clattn_status parse(int argc, char **argv, request *r) {
     const struct option options[] = {
-        {"dtype", 1, NULL, 'd'},       {"keys", 1, NULL, 'n'},   {"causal", 0, NULL, 'c'},
-        {"window", 1, NULL, 'w'},      {"edges", 1, NULL, 'e'},  {"power-law", 0, NULL, 'p'},
-        {"backward", 0, NULL, 'b'},    {"kernel", 1, NULL, 'k'}, {"unfused", 0, NULL, UNFUSED},
-        {"layer", 0, NULL, LAYER},     {"linear", 0, NULL, LINEAR}, {"model", 1, NULL, ENCODER},
-        {"repeat", 1, NULL, 'r'},      {"device", 1, NULL, 'D'}, {"json", 0, &r->json, 1},
-        {"compare", 0, &r->compares, 1}, {"help", 0, &r->helps, 1}, {0}};
+        {"dtype", 1, NULL, 'd'},         {"keys", 1, NULL, 'n'},      {"causal", 0, NULL, 'c'},
+        {"window", 1, NULL, 'w'},        {"edges", 1, NULL, 'e'},     {"power-law", 0, NULL, 'p'},
+        {"backward", 0, NULL, 'b'},      {"kernel", 1, NULL, 'k'},    {"unfused", 0, NULL, UNFUSED},
+        {"layer", 0, NULL, LAYER},       {"linear", 0, NULL, LINEAR}, {"model", 1, NULL, ENCODER},
+        {"repeat", 1, NULL, 'r'},        {"device", 1, NULL, 'D'},    {"json", 0, &r->json, 1},
+        {"compare", 0, &r->compares, 1}, {"help", 0, &r->helps, 1},   {0}};
     optind = 0;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         CLA_TRY(read_option(option, r));
@@ -163,7 +163,9 @@ static clattn_status run_shape(session *s, request r, const char *shape) {
     char name[CLA_PATH_BYTES] = "";
     measurement m;
     CLA_TRY(read_numbers(shape, 1, (int *[]){&w->batch, &w->heads, &w->queries, &w->dim},
-                         encodes ? 1 : r.job.kind == LINEAR ? 3 : 4));
+                         encodes                ? 1
+                         : r.job.kind == LINEAR ? 3
+                                                : 4));
     w->repeats = w->repeats ? w->repeats : encodes ? 3 : 9;
     name_work(&r, shape, name, sizeof name - 1);
     if (!s->context)
@@ -218,9 +220,11 @@ static clattn_status run(session *s, int argc, char **argv) {
         for (const char *const *line = named->lines; *line; line++)
             CLA_TRY(run_line(s, r, *line));
     }
-    CLA_CHECK((!r.json || (json_dumpf(s->report, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
-                           puts("") >= 0)) && fflush(stdout) == 0,
-              CLATTN_ERROR_FILE, "cannot write the report");
+    CLA_CHECK(
+        (!r.json || (json_dumpf(s->report, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
+                     puts("") >= 0)) &&
+            fflush(stdout) == 0,
+        CLATTN_ERROR_FILE, "cannot write the report");
     return CLATTN_OK;
 }
 

@@ -3,7 +3,7 @@
 
 extern const cla_source cla_peaks_cl;
 
-#define CHAINS 12            /* As in peaks.cl. */
+#define CHAINS 12             /* As in peaks.cl. */
 #define GROUP_BYTES (1 << 20) /* That one work-group reads. */
 #define REPEATS 15
 
@@ -33,10 +33,12 @@ static clattn_status run(probe *p, clattn_context *context, peaks *found) {
     measurement m;
     p->groups = 32 * (int64_t)device->info.compute_units;
     p->steps = (1 << 21) / lanes;
-    p->reading_groups = cla_min((int64_t)device->info.max_buffer_bytes / GROUP_BYTES,
-                                device->is_cpu ? 512 : 2048);
-    CLA_TRY(cla_kernel_init(&p->arithmetic, context, &cla_peaks_cl, "arithmetic", options, (int)items));
-    CLA_TRY(cla_kernel_init(&p->bandwidth, context, &cla_peaks_cl, "bandwidth", options, (int)items));
+    p->reading_groups =
+        cla_min((int64_t)device->info.max_buffer_bytes / GROUP_BYTES, device->is_cpu ? 512 : 2048);
+    CLA_TRY(
+        cla_kernel_init(&p->arithmetic, context, &cla_peaks_cl, "arithmetic", options, (int)items));
+    CLA_TRY(
+        cla_kernel_init(&p->bandwidth, context, &cla_peaks_cl, "bandwidth", options, (int)items));
     CLA_TRY(cla_buffer_zeros(context, cla_max(p->groups, p->reading_groups) * items, &p->results));
     CLA_TRY(cla_buffer_zeros(context, p->reading_groups * GROUP_BYTES / 4, &p->data));
     CLA_TRY(trial_time(context, (task){read_data, p}, REPEATS / 3, &m));

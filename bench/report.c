@@ -56,8 +56,8 @@ void print_start(const json_t *report) {
     print_origin(report);
     printf("Measured peaks: %.0f GFLOP/s in f32, %.1f GB/s\n\n", number(report, "peak_gflops"),
            number(report, "peak_gb_per_s"));
-    printf("%-42s %-19s %9s %6s %9s %6s %8s %5s %5s %6s %7s\n", "Work", "Kernel", "Wall ms", "Spread",
-           "Device ms", "Spread", "GFLOP/s", "Arith", "Bandw", "MB", "Error");
+    printf("%-42s %-19s %9s %6s %9s %6s %8s %5s %5s %6s %7s\n", "Work", "Kernel", "Wall ms",
+           "Spread", "Device ms", "Spread", "GFLOP/s", "Arith", "Bandw", "MB", "Error");
 }
 
 void print_result(const json_t *result) {
@@ -112,7 +112,8 @@ static clattn_status compare(const char *const paths[2], json_t *reports[2]) {
                 printf("%-42s is only in %s\n", text(own, "work"), paths[side]);
             else if (side == 0)
                 printf("%-42s %10.3f %10.3f %13.2f%s\n", text(own, "work"), first, second,
-                       first / second, fabs(first / second - 1) <= noise ? "  within the spread" : "");
+                       first / second,
+                       fabs(first / second - 1) <= noise ? "  within the spread" : "");
         }
     }
     return CLATTN_OK;

@@ -32,10 +32,10 @@ static clattn_status enqueue(void *user, const clattn_attention_args *args) {
         CLA_TRY(CLA_LAUNCH(&b->softmax, w->queries, 0, CLA_BUFFER(b->scores), CLA_INT(b->keys),
                            CLA_INT(reach), CLA_INT(w->causal ? 0 : reach),
                            CLA_FLOAT(LOG2_E / sqrt(w->dim))));
-        CLA_TRY(cla_gemm((cla_product){scores, head_of(args->value, head),
-                                       head_of(args->output, head), w->queries, w->dim,
-                                       .terms = b->keys},
-                         &b->workspace));
+        CLA_TRY(
+            cla_gemm((cla_product){scores, head_of(args->value, head), head_of(args->output, head),
+                                   w->queries, w->dim, .terms = b->keys},
+                     &b->workspace));
     }
     return CLATTN_OK;
 }

@@ -31,7 +31,8 @@ static clattn_status time_runs(clattn_context *context, clattn_plan **plan, oper
     const clattn_attention_args args = {sizeof args, &x[0].tensor, &x[0].tensor, &x[0].tensor,
                                         .output = &x[1].tensor};
     for (int i = 0; i < 2; i++)
-        CLA_TRY(operand_init(&x[i], context, clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 16, 16), 1));
+        CLA_TRY(
+            operand_init(&x[i], context, clattn_tensor_dense(NULL, CLATTN_F32, 1, 1, 16, 16), 1));
     CLA_TRY(clattn_plan_create(context, &desc, plan));
     muted = true;
     const double start = cla_seconds();

@@ -64,8 +64,9 @@ INLINE void weigh(Span pairs, const Strip *scores, float scale, Softmax *softmax
     _Pragma("unroll 2") for (int j = pairs.begin; j < pairs.end; j++) {
         UNROLL
         for (int v = 0; v < VECTORS; v++) {
-            weights[j][v] = pair_up(rounded_weight(scores[2 * j][v] * scale - softmax[v].shift),
-                                    rounded_weight(scores[2 * j + 1][v] * scale - softmax[v].shift));
+            weights[j][v] =
+                pair_up(rounded_weight(scores[2 * j][v] * scale - softmax[v].shift),
+                        rounded_weight(scores[2 * j + 1][v] * scale - softmax[v].shift));
             sums[v] = multiply_add(sums[v], as_float(TWO_ONES), weights[j][v]);
         }
     }
@@ -79,7 +80,8 @@ INLINE void attend_block(const Task *t, Span queries, int first, Span rows, cons
     const Span pairs = span(rows.begin / 2, (rows.end + 1) / 2);
     const float late_scale = TERMS ? 1 : t->p.scale;
     Strip scores[TILE_KEYS], weights[TILE_KEYS / 2], factor;
-    dot_rows(scores, block->keys, KEY_WORDS, state->query, span(rows.begin / STEP * STEP, rows.end));
+    dot_rows(scores, block->keys, KEY_WORDS, state->query,
+             span(rows.begin / STEP * STEP, rows.end));
     if (TERMS)
         add_terms(t, queries, first, rows, t->p.scale, scores);
     hide_keys(t, queries, first, rows, scores);

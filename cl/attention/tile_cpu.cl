@@ -1,4 +1,5 @@
-/* Attention for CPUs, with products in f32; common/strips_cpu.h has the loops around these steps. */
+/* Attention for CPUs, with products in f32; common/strips_cpu.h has the loops around these steps.
+ */
 #include "common/strips_cpu.h"
 
 INLINE void load_queries(const Task *t, Span queries, State *state) {

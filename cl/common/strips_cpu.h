@@ -30,7 +30,8 @@ INLINE void pack(const Task *t, Span keys, Block *block);
 INLINE void attend_block(const Task *t, Span queries, int first, Span rows, const Block *block,
                          State *state);
 
-INLINE void add_terms(const Task *t, Span queries, int first, Span rows, float scale, Strip *scores) {
+INLINE void add_terms(const Task *t, Span queries, int first, Span rows, float scale,
+                      Strip *scores) {
     for (int j = rows.begin; j < rows.end; j++) {
         for (int v = 0; v < VECTORS; v++)
             scores[j][v] = score_cap(t, scores[j][v] * scale);

@@ -2,8 +2,8 @@
  * Of equal logits, the first wins. */
 #include "common/group.h"
 
-KERNEL ctc(LAUNCH, int width, global const float *logits, int best_only,
-           global float *output, const Layout output_at) {
+KERNEL ctc(LAUNCH, int width, global const float *logits, int best_only, global float *output,
+           const Layout output_at) {
     local float scratch[GROUP_SIZE];
     const Row in = row_of(logits + group_index() * width, 1, width);
     const Row out = matrix_row(output, output_at, group_index(), best_only ? 2 : width);

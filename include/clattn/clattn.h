@@ -329,7 +329,8 @@ CLATTN_API clattn_status clattn_plan_memory(clattn_context *context,
 /** Frees a plan. */
 CLATTN_API void clattn_plan_destroy(clattn_plan *plan);
 
-/** Enqueues attention, and allocates nothing. The same call on the same device gives the same bits. */
+/** Enqueues attention, and allocates nothing. The same call on the same device gives the same bits.
+ */
 CLATTN_API clattn_status clattn_plan_run(clattn_plan *plan, const clattn_attention_args *args);
 
 /** The tensors of a backward pass. Each has the shape and type of the one that it is the gradient

@@ -26,8 +26,7 @@ static clattn_status prepare_rows(cla_backward *b, const cla_spec *spec, bool gp
             &b->kernels[i], spec->context,
             i == CLA_TERM_GRADIENT ? &cla_backward_terms_cl : &cla_backward_rows_cl, names[i],
             options, gpu_shape ? (int)cla_min(device->max_group, 32) : 1));
-    return cla_spec_scratch(spec, 2 * spec->batch * spec->heads * spec->query_count,
-                            &b->summaries);
+    return cla_spec_scratch(spec, 2 * spec->batch * spec->heads * spec->query_count, &b->summaries);
 }
 
 static clattn_status prepare_cpu_tiles(cla_backward *b, const cla_spec *spec) {
@@ -39,8 +38,8 @@ static clattn_status prepare_cpu_tiles(cla_backward *b, const cla_spec *spec) {
     b->parts = cla_min(
         cla_ceil_div(2 * (int64_t)device->info.compute_units, spec->batch * spec->key_heads),
         MAX_PARTS);
-    CLA_TRY(cla_spec_scratch(spec,
-        cla_times(spec->batch * spec->heads * spec->query_count, b->parts * b->tile.key_dim),
+    CLA_TRY(cla_spec_scratch(
+        spec, cla_times(spec->batch * spec->heads * spec->query_count, b->parts * b->tile.key_dim),
         &b->query_sums));
     return cla_kernel_init(&b->kernels[CLA_CPU_TILES], spec->context, &cla_backward_cpu_cl,
                            "gradients", tile_options(spec, device->vector_width, b->tile), 1);

@@ -38,8 +38,7 @@ static clattn_status prepare_merge(cla_pass *pass, const cla_spec *spec) {
     const cla_device *device = &spec->context->device;
     if (!slots)
         return CLATTN_OK;
-    CLA_TRY(
-        cla_spec_scratch(spec, cla_times(slots, spec->value_dim + 1), &pass->partials));
+    CLA_TRY(cla_spec_scratch(spec, cla_times(slots, spec->value_dim + 1), &pass->partials));
     return cla_kernel_init(&pass->merge, spec->context, &cla_merge_cl, "merge",
                            cla_lane_options(device, true, spec->dtype), cla_group_size(device, 64));
 }

@@ -29,8 +29,9 @@ static clattn_status check_fit(const cla_device *device, const cla_spec *spec, c
     return CLATTN_OK;
 }
 
-static const cla_tile_shape cpu_shapes[] = {{256, 64, 1}, {512, 64, 1}, {128, 64, 1}, {256, 128, 1},
-                                            {256, 32, 1}, {512, 128, 1}, {64, 64, 1}, {0}};
+static const cla_tile_shape cpu_shapes[] = {{256, 64, 1},  {512, 64, 1}, {128, 64, 1},
+                                            {256, 128, 1}, {256, 32, 1}, {512, 128, 1},
+                                            {64, 64, 1},   {0}};
 static const cla_tile_shape row_cpu_shapes[] = {{64, 0, 1}, {0}};
 
 static clattn_status fit_cpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
@@ -46,16 +47,17 @@ static clattn_status fit_bf16(const cla_device *device, const cla_spec *spec, cl
     return CLATTN_OK;
 }
 
-static const cla_tile_shape row_gpu_shapes[] = {{1, 32, 32}, {1, 16, 16}, {1, 4, 4}, {1, 1, 1}, {0}};
+static const cla_tile_shape row_gpu_shapes[] = {
+    {1, 32, 32}, {1, 16, 16}, {1, 4, 4}, {1, 1, 1}, {0}};
 
 static clattn_status fit_row_gpu(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     return check_fit(device, spec, tile, 0);
 }
 
 static const cla_tile_shape gpu_shapes[] = {
-    {64, 32, 128}, {48, 32, 96}, {32, 32, 64}, {32, 16, 64}, {32, 16, 32}, {16, 16, 32},
-    {16, 16, 64}, {8, 16, 32}, {16, 8, 32}, {8, 8, 16}, {4, 4, 4},
-    {64, 32, 64}, {64, 32, 256}, {32, 32, 128}, {64, 64, 256}, {128, 32, 256}, {0}};
+    {64, 32, 128}, {48, 32, 96},  {32, 32, 64},  {32, 16, 64},   {32, 16, 32}, {16, 16, 32},
+    {16, 16, 64},  {8, 16, 32},   {16, 8, 32},   {8, 8, 16},     {4, 4, 4},    {64, 32, 64},
+    {64, 32, 256}, {32, 32, 128}, {64, 64, 256}, {128, 32, 256}, {0}};
 
 /* The size of `Shared` in tile_gpu.cl. */
 static int64_t tile_gpu_bytes(cla_tile t) {
@@ -73,9 +75,9 @@ static clattn_status fit_tile_gpu(const cla_device *device, const cla_spec *spec
     return check_fit(device, spec, tile, tile_gpu_bytes(*tile));
 }
 
-static const cla_tile_shape mma_shapes[] = {
-    {128, 64, 128}, {128, 32, 128}, {64, 64, 128},  {64, 32, 128},
-    {64, 16, 128},  {128, 64, 256}, {128, 32, 256}, {256, 64, 256}, {0}};
+static const cla_tile_shape mma_shapes[] = {{128, 64, 128}, {128, 32, 128}, {64, 64, 128},
+                                            {64, 32, 128},  {64, 16, 128},  {128, 64, 256},
+                                            {128, 32, 256}, {256, 64, 256}, {0}};
 
 static clattn_status fit_mma(const cla_device *device, const cla_spec *spec, int64_t other_bytes,
                              const cla_tile *tile) {
@@ -108,13 +110,14 @@ const cla_variant cla_variants[] = {
     {"tile_bf16", &cla_tile_bf16_cl, cpu_shapes, fit_bf16, .least_queries = 8},
     {"tile_cpu", &cla_tile_cpu_cl, cpu_shapes, fit_cpu, .least_queries = 8},
     {"row_cpu", &cla_row_cpu_cl, row_cpu_shapes, fit_cpu, .by_rows = true, .splits_keys = true},
-    {"tile_mma", &cla_tile_mma_cl, mma_shapes, fit_tile_mma, .gpu_shape = true, .splits_keys = true},
+    {"tile_mma", &cla_tile_mma_cl, mma_shapes, fit_tile_mma, .gpu_shape = true,
+     .splits_keys = true},
     {"tile_gpu", &cla_tile_gpu_cl, gpu_shapes, fit_tile_gpu, .least_queries = 4, .gpu_shape = true,
      .splits_keys = true},
     {"row_gpu", &cla_row_gpu_cl, row_gpu_shapes, fit_row_gpu, .gpu_shape = true, .by_rows = true,
      .splits_keys = true},
-    {"tile_mma_emulated", &cla_tile_mma_cl, mma_shapes, fit_emulated, .gpu_shape = true, .splits_keys = true,
-     .emulated = true},
+    {"tile_mma_emulated", &cla_tile_mma_cl, mma_shapes, fit_emulated, .gpu_shape = true,
+     .splits_keys = true, .emulated = true},
     {0}};
 
 clattn_status cla_variant_tile(const cla_variant *variant, const cla_device *device,

@@ -17,7 +17,8 @@ typedef int cla_tile_shape[3];
 typedef struct cla_variant {
     const char *name;
     const cla_source *source;
-    const cla_tile_shape *shapes; /* The first that fits is the default; the tuner tries them all. */
+    const cla_tile_shape
+        *shapes; /* The first that fits is the default; the tuner tries them all. */
     /* Finishes a tile of one of the shapes, or declines it with a reason. */
     clattn_status (*fit)(const cla_device *device, const cla_spec *spec, cla_tile *tile);
     int least_queries; /* With fewer, the next variant is faster. */
@@ -30,7 +31,8 @@ typedef struct cla_variant {
 /* Fastest first. It ends with a row whose name is NULL. */
 extern const cla_variant cla_variants[];
 
-/* The variant's tile of this shape, and its name in a tuning file; or the reason that it has none. */
+/* The variant's tile of this shape, and its name in a tuning file; or the reason that it has none.
+ */
 clattn_status cla_variant_tile(const cla_variant *variant, const cla_device *device,
                                const cla_spec *spec, const cla_tile_shape shape, cla_tile *tile,
                                cla_setting *setting);

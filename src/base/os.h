@@ -36,8 +36,8 @@ bool cla_make_folders(const char *path);
 bool cla_write_file(const char *path, const void *head, size_t head_bytes, const void *body,
                     size_t body_bytes, bool durable);
 
-/* A regular file's bytes and a zero after them, for the caller to free. NULL if it cannot be read or
- * has more than `most`. */
+/* A regular file's bytes and a zero after them, for the caller to free. NULL if it cannot be read
+ * or has more than `most`. */
 char *cla_read_file(const char *path, size_t most, size_t *bytes);
 
 /* fopen() for reading, with a path in UTF-8 on every system. */

@@ -25,7 +25,8 @@ static const command commands[] = {
      "Attention on arrays [time, channel], [head, time, channel] or [batch, head, time, channel]."},
     {"layer", LAYER, run_layer, "X.npy --weights W.safetensors --heads N -o OUT.npy",
      "Multi-head self-attention on [time, width] or [batch, time, width]."},
-    {"tune", TUNE, run_tune, "", "Find the fastest tile shapes and CLBlast parameters for a device, and keep them."}};
+    {"tune", TUNE, run_tune, "",
+     "Find the fastest tile shapes and CLBlast parameters for a device, and keep them."}};
 
 static void print_log(void *user, clattn_log_level level, const char *message) {
     (void)user;

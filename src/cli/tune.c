@@ -1,5 +1,6 @@
-/* The search. This process never opens the device, so no driver can take it down. Before a candidate
- * runs, the tuning file marks it as one to avoid; the mark goes only if it comes back right. */
+/* The search. This process never opens the device, so no driver can take it down. Before a
+ * candidate runs, the tuning file marks it as one to avoid; the mark goes only if it comes back
+ * right. */
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
@@ -56,7 +57,8 @@ static clattn_status isolate(const search *s, clattn_status (*work)(clattn_conte
         run_child(s->shared, work, limit - cla_seconds());
     while (waitpid(child, &outcome, WNOHANG) != child) {
         if (interrupted || cla_seconds() > limit) {
-            kill(child, SIGKILL); /* One that is stuck in the driver may never end, so do not wait. */
+            kill(child,
+                 SIGKILL); /* One that is stuck in the driver may never end, so do not wait. */
             CLA_CHECK(!interrupted && limit < s->deadline, OUT_OF_TIME, "the time is up");
             return CLA_FAIL(CLATTN_ERROR_DEVICE, "it hangs");
         }
@@ -162,7 +164,8 @@ clattn_status run_tune(const arguments *args) {
     CHECK_USAGE(args->file_count == 0, "tune takes no files");
     CLA_TRY(option_integer(args, OPT_SECONDS, 1, &seconds));
     s.deadline = cla_seconds() + (double)seconds;
-    s.shared = mmap(NULL, sizeof *s.shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    s.shared =
+        mmap(NULL, sizeof *s.shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CLA_CHECK(s.shared != MAP_FAILED, CLATTN_ERROR_MEMORY, "out of memory");
     s.shared->device = args->values[OPT_DEVICE];
     const struct sigaction action = {.sa_handler = interrupt};
@@ -174,6 +177,7 @@ clattn_status run_tune(const arguments *args) {
     if (status != OUT_OF_TIME)
         return status;
     CLA_CHECK(*s.path, status, "the time was up before the first candidate; raise --seconds");
-    progress_say("the time is up; the choices so far are kept, and more --seconds would try the rest");
+    progress_say(
+        "the time is up; the choices so far are kept, and more --seconds would try the rest");
     return CLATTN_OK;
 }

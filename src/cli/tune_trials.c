@@ -58,8 +58,14 @@ clattn_status try_candidate(clattn_context *context, exchange *shared) {
     measurement first, second;
     context->tuning = (cla_tuning){1, {c->setting}};
     if (c->kernel) {
-        workload w = {1, greater(units, 4), 2048, c->dim, .window = CLATTN_UNBOUNDED,
-                      .dtype = c->dtype, .kernel = c->kernel, .repeats = REPEATS};
+        workload w = {1,
+                      greater(units, 4),
+                      2048,
+                      c->dim,
+                      .window = CLATTN_UNBOUNDED,
+                      .dtype = c->dtype,
+                      .kernel = c->kernel,
+                      .repeats = REPEATS};
         CLA_TRY(trial_attention(context, &w, NULL, &first));
         w.window = 128;
         CLA_TRY(trial_attention(context, &w, NULL, &second));

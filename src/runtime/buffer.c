@@ -90,8 +90,9 @@ clattn_status clattn_buffer_download(const clattn_buffer *buffer, size_t offset,
 clattn_status cla_buffer_clear(clattn_buffer *buffer, size_t offset, size_t bytes) {
     const float zero = 0;
     return !bytes ? CLATTN_OK
-                  : cla_cl_status(clEnqueueFillBuffer(cla_queue(buffer->context), buffer->memory, &zero,
-                                                      sizeof zero, offset, bytes, 0, NULL, NULL),
+                  : cla_cl_status(clEnqueueFillBuffer(cla_queue(buffer->context), buffer->memory,
+                                                      &zero, sizeof zero, offset, bytes, 0, NULL,
+                                                      NULL),
                                   "clear a buffer");
 }
 

@@ -26,8 +26,8 @@ static clattn_status set(const cla_device *device, const char *kernel, size_t co
 }
 
 #define SET(kernel, names, ...)                                                                    \
-    CLA_TRY(set(device, kernel, CLA_COUNT(((size_t[]){__VA_ARGS__})), names,                       \
-                (size_t[]){__VA_ARGS__}))
+    CLA_TRY(                                                                                       \
+        set(device, kernel, CLA_COUNT(((size_t[]){__VA_ARGS__})), names, (size_t[]){__VA_ARGS__}))
 #define NAMES(...) ((const char *[]){__VA_ARGS__})
 #define AS_NAME(name) #name,
 #define AS_VALUE(name) (size_t) setting->values[CLA_GEMM_##name],
@@ -80,16 +80,16 @@ static clattn_status enqueue(const cla_product *p, float beta, cla_workspace *wo
     size_t bytes = 0;
 #define PLACE(matrix) (size_t)(matrix).at.start, (size_t)(matrix).at.pitch
     CLA_TRY(blast_status(CLBlastSGemmTempBufferSize(CLBlastLayoutColMajor, b_form, a_form, m, n, k,
-                                                    PLACE(p->b), PLACE(p->a), PLACE(p->c),
-                                                    &queue, &bytes),
+                                                    PLACE(p->b), PLACE(p->a), PLACE(p->c), &queue,
+                                                    &bytes),
                          "size its workspace"));
     CLA_TRY(reserve(context, &workspace->temporary, (int64_t)(bytes / sizeof(float))));
-    return blast_status(
-        CLBlastSgemmWithTempBuffer(CLBlastLayoutColMajor, b_form, a_form, m, n, k, 1,
-                                   p->b.buffer->memory, PLACE(p->b), p->a.buffer->memory,
-                                   PLACE(p->a), beta, p->c.buffer->memory, PLACE(p->c),
-                                   &queue, NULL, workspace->temporary->memory),
-        "multiply");
+    return blast_status(CLBlastSgemmWithTempBuffer(CLBlastLayoutColMajor, b_form, a_form, m, n, k,
+                                                   1, p->b.buffer->memory, PLACE(p->b),
+                                                   p->a.buffer->memory, PLACE(p->a), beta,
+                                                   p->c.buffer->memory, PLACE(p->c), &queue, NULL,
+                                                   workspace->temporary->memory),
+                        "multiply");
 }
 
 /* CLBlast reads a matrix in place only from the start of a buffer, so a slice is a sub-buffer. */
@@ -184,7 +184,8 @@ int64_t cla_gemm_most_rows(const cla_device *device, const cla_product *product)
 clattn_status cla_gemm_weights(cla_product *product, cla_workspace *workspace) {
     clattn_context *context = product->b.buffer->context;
     const bool turns = context->gemm.values[CLA_GEMM_SLICE];
-    const int64_t padded = cla_round_up(product->rows, turns ? context->gemm.values[CLA_GEMM_NWG] : 1);
+    const int64_t padded =
+        cla_round_up(product->rows, turns ? context->gemm.values[CLA_GEMM_NWG] : 1);
     product->columns = product->b.at.pitch;
     CLA_TRY(reserve(context, &workspace->product, padded * product->columns));
     product->c = cla_matrix_of(workspace->product, product->columns);

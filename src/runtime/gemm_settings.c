@@ -6,12 +6,14 @@ const cla_setting cla_gemm_plain_setting = {
     SUBJECT, {0, 1, 16, 1, 4, 4, 16, 4, 4, 16, 0, 0, 0, 0, 1, 1}, false};
 
 /* An item holds a register tile of six broadcasts by two or four vectors, and there is no local
- * memory. CLBlast's own choice runs twenty times slower. A group's items share a strip of weights. */
+ * memory. CLBlast's own choice runs twenty times slower. A group's items share a strip of weights.
+ */
 static bool for_cpu(const cla_device *device, int index, cla_setting *setting) {
     static const struct {
         int rows, loaded_together, slice;
-    } shapes[] = {{192, 2, 384}, {96, 2, 384},  {288, 2, 384}, {192, 1, 384}, {192, 2, 768},
-                  {192, 2, 256}, {96, 1, 768}, {96, 2, 768}, {576, 2, 384}, {288, 2, 768}, {192, 2, 128}};
+    } shapes[] = {{192, 2, 384}, {96, 2, 384},  {288, 2, 384}, {192, 1, 384},
+                  {192, 2, 768}, {192, 2, 256}, {96, 1, 768},  {96, 2, 768},
+                  {576, 2, 384}, {288, 2, 768}, {192, 2, 128}};
     if (index >= (int)CLA_COUNT(shapes))
         return false;
     const int width = device->vector_width, columns = width * device->vector_registers / 8;

@@ -70,8 +70,8 @@ clattn_status cla_launch(const cla_kernel *kernel, int64_t groups, double flops,
         const size_t items = (size_t)(cla_min(step, groups - first) * size);
         CLA_TRY(cla_cl_status(clSetKernelArg(kernel->cl, 0, sizeof first, &first),
                               "set a kernel's argument"));
-        CLA_TRY(cla_cl_status(clEnqueueNDRangeKernel(cla_queue(context), kernel->cl, 1, NULL, &items,
-                                                     &kernel->group_size, 0, NULL, NULL),
+        CLA_TRY(cla_cl_status(clEnqueueNDRangeKernel(cla_queue(context), kernel->cl, 1, NULL,
+                                                     &items, &kernel->group_size, 0, NULL, NULL),
                               "launch a kernel"));
         if (step >= groups)
             break;

@@ -15,13 +15,14 @@ static clattn_status advance(cla_stage *stage, bool *moved) {
     *moved = rows > 0;
     if (!*moved)
         return CLATTN_OK;
-    CLA_TRY(cla_linear_run(&stage->chain->toolkit, head, cla_fifo_rows(&stage->input, 0), rows,
-                           (cla_epilogue){.output = cla_matrix_of(stage->buffers[0], head->outputs)}));
+    CLA_TRY(
+        cla_linear_run(&stage->chain->toolkit, head, cla_fifo_rows(&stage->input, 0), rows,
+                       (cla_epilogue){.output = cla_matrix_of(stage->buffers[0], head->outputs)}));
     cla_fifo_drop(&stage->input, rows);
     CLA_TRY(cla_fifo_append(stage->output, rows, &output));
     return CLA_LAUNCH(&stage->kernels[0], rows, 0, CLA_INT(head->outputs),
-                      CLA_BUFFER(stage->buffers[0]),
-                      CLA_INT(((ctc_stage *)stage)->best_only), CLA_MATRIX(output));
+                      CLA_BUFFER(stage->buffers[0]), CLA_INT(((ctc_stage *)stage)->best_only),
+                      CLA_MATRIX(output));
 }
 
 clattn_status cla_add_ctc(cla_chain *chain, bool best_only) {

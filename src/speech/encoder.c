@@ -70,7 +70,8 @@ static double samples_done(const clattn_encoder *self) {
 clattn_status clattn_encoder_get_info(const clattn_encoder *encoder, clattn_encoder_info *info) {
     CLA_NOT_NULL(encoder);
     const clattn_encoder_info known = {sizeof known, encoder->framing.width, encoder->framing.hop,
-                                       encoder->frames_read, samples_done(encoder) / CLATTN_SAMPLE_RATE};
+                                       encoder->frames_read,
+                                       samples_done(encoder) / CLATTN_SAMPLE_RATE};
     return cla_write_struct(info, &known, sizeof known, "the encoder info");
 }
 

@@ -116,10 +116,10 @@ clattn_status cla_add_mels(cla_chain *chain, clattn_output kind, int64_t mels, b
     cla_stage *stage;
     float *filters;
     CLA_TRY(cla_check_range("the number of mels", mels, 1, CLA_MAX_MELS));
-    CLA_TRY(cla_chain_add(
-        chain,
-        (cla_stage_kind){"log-mel", sizeof(mel_stage), kaldi ? advance_kaldi : advance_whisper, release},
-        kaldi ? CLA_MEL_WINDOW : 0, mels, frames, &stage));
+    CLA_TRY(cla_chain_add(chain,
+                          (cla_stage_kind){"log-mel", sizeof(mel_stage),
+                                           kaldi ? advance_kaldi : advance_whisper, release},
+                          kaldi ? CLA_MEL_WINDOW : 0, mels, frames, &stage));
     mel_stage *self = (mel_stage *)stage;
     self->mels = mels;
     self->kaldi = kaldi;

@@ -29,7 +29,8 @@ static clattn_status advance_conv(cla_stage *stage, bool *moved) {
 static clattn_status add_conv(cla_chain *chain, int index) {
     const cla_conv *conv = &chain->model->convs[index];
     cla_stage *stage;
-    CLA_TRY(cla_chain_add(chain, (cla_stage_kind){"convolutions", sizeof(conv_stage), advance_conv, NULL},
+    CLA_TRY(cla_chain_add(chain,
+                          (cla_stage_kind){"convolutions", sizeof(conv_stage), advance_conv, NULL},
                           conv->shape.taps - 1, conv->shape.outputs,
                           cla_ceil_div(chain->most_rows, conv->shape.stride), &stage));
     ((conv_stage *)stage)->index = index;
@@ -59,8 +60,9 @@ static clattn_status advance_projection(cla_stage *stage, bool *moved) {
 static clattn_status add_projection(cla_chain *chain) {
     const int64_t piece = chain->geometry.piece, width = chain->model->width;
     cla_stage *stage;
-    return cla_chain_add(chain, (cla_stage_kind){"projections", sizeof *stage, advance_projection, NULL}, piece,
-                          width, piece, &stage);
+    return cla_chain_add(chain,
+                         (cla_stage_kind){"projections", sizeof *stage, advance_projection, NULL},
+                         piece, width, piece, &stage);
 }
 
 typedef struct position_stage {
@@ -102,9 +104,9 @@ static clattn_status advance_positions(cla_stage *stage, bool *moved) {
 static clattn_status add_positions(cla_chain *chain) {
     const cla_conv *conv = &chain->model->position_conv;
     cla_stage *stage;
-    CLA_TRY(cla_chain_add(chain, (cla_stage_kind){"positions", sizeof(position_stage), advance_positions, NULL},
-                          2 * (int64_t)conv->shape.taps, chain->width, chain->geometry.piece,
-                          &stage));
+    CLA_TRY(cla_chain_add(
+        chain, (cla_stage_kind){"positions", sizeof(position_stage), advance_positions, NULL},
+        2 * (int64_t)conv->shape.taps, chain->width, chain->geometry.piece, &stage));
     CLA_TRY(pad(&stage->input, conv->shape.taps / 2));
     return cla_conv_kernel(&stage->kernels[0], conv);
 }

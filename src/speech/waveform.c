@@ -115,7 +115,8 @@ clattn_status cla_add_waveform(cla_chain *chain) {
     const int64_t blocks = cla_ceil_div(g->feed_samples, block_samples);
 
     cla_stage *stage;
-    CLA_TRY(cla_chain_add(chain, (cla_stage_kind){"first convolution", sizeof(waveform), advance, NULL},
+    CLA_TRY(cla_chain_add(chain,
+                          (cla_stage_kind){"first convolution", sizeof(waveform), advance, NULL},
                           (g->norm_after + 1) * block_samples + conv->shape.taps, channels,
                           blocks * block_slices * slice_rows, &stage));
     waveform *self = (waveform *)stage;

@@ -165,8 +165,9 @@ static clattn_status enqueue(void *user) {
     const trial *t = user;
     const operand *x = t->operands, *d = x + GRADIENT;
     const clattn_attention_args args = {
-        sizeof args,      &x[QUERY].tensor,  &x[KEY].tensor,
-        &x[VALUE].tensor, &x[OUTPUT].tensor, .log_sum_exp = t->w.backward ? &x[LOG_SUM_EXP].tensor : NULL};
+        sizeof args,       &x[QUERY].tensor,
+        &x[KEY].tensor,    &x[VALUE].tensor,
+        &x[OUTPUT].tensor, .log_sum_exp = t->w.backward ? &x[LOG_SUM_EXP].tensor : NULL};
     const clattn_gradients gradients = {sizeof gradients, &d[OUTPUT].tensor, &d[QUERY].tensor,
                                         &d[KEY].tensor, .value = &d[VALUE].tensor};
     CLA_TRY(t->other ? t->other->enqueue(t->other->user, &args) : clattn_plan_run(t->plan, &args));
@@ -195,11 +196,11 @@ static clattn_status run(clattn_context *context, trial *t, measurement *result)
     CLA_TRY(make_plan(context, t, result));
     for (int i = 0; i < (w->backward ? OPERANDS : GRADIENT); i++) {
         const bool of_keys = i % GRADIENT == KEY || i % GRADIENT == VALUE, sums = i == LOG_SUM_EXP;
-        CLA_TRY(operand_init(&t->operands[i], context,
-                             clattn_tensor_dense(NULL, sums ? CLATTN_F32 : w->dtype, w->batch,
-                                                 w->heads, of_keys ? w->keys : w->queries,
-                                                 sums ? 1 : w->dim),
-                             (uint64_t)i + 1));
+        CLA_TRY(
+            operand_init(&t->operands[i], context,
+                         clattn_tensor_dense(NULL, sums ? CLATTN_F32 : w->dtype, w->batch, w->heads,
+                                             of_keys ? w->keys : w->queries, sums ? 1 : w->dim),
+                         (uint64_t)i + 1));
         result->traffic += (double)t->operands[i].tensor.buffer->bytes;
     }
     const double channels = (double)w->batch * w->heads * w->dim;

@@ -43,8 +43,9 @@ static clattn_status run(trial *t, clattn_context *context, int64_t rows, int64_
     CLA_TRY(cla_linear_init(&t->linear, context, inputs, &host, &outputs, 1, false));
     CLA_TRY(enqueue(t));
     CLA_TRY(operand_download(&t->output));
-    *result = (measurement){"CLBlast", .flops = 2.0 * (double)rows * (double)(outputs * inputs),
-                            .traffic = 4.0 * (double)(rows * (inputs + outputs) + inputs * outputs)};
+    *result =
+        (measurement){"CLBlast", .flops = 2.0 * (double)rows * (double)(outputs * inputs),
+                      .traffic = 4.0 * (double)(rows * (inputs + outputs) + inputs * outputs)};
     result->memory = result->traffic + (double)t->toolkit.workspace.product->bytes;
     CLA_TRY(check(t, host.bias, result));
     return trial_time(context, (task){enqueue, t}, repeats, result);
