@@ -6,12 +6,6 @@
 /* Edges by which loads run ahead on a CPU. */
 #define AHEAD 12
 
-INLINE void prefetch_row(Rows rows, int dim) {
-    UNROLL
-    for (int c = 0; c < lesser(dim, 128); c += 64 / sizeof(Element))
-        prefetch_line(rows.first.data + c);
-}
-
 /* Comes first in every backward pass. */
 KERNEL summarise(BACKWARD) {
     START_TASK(task);
@@ -85,8 +79,8 @@ KERNEL query_gradients(BACKWARD, int spans, global const int *row_starts, int sh
 #define VISIT(key, edge)                                                                           \
     do {                                                                                           \
         if (edge != NO_EDGE && edge + AHEAD < edges) {                                             \
-            prefetch_row(key_rows(&task, just(task.b.edge_keys[edge + AHEAD])), KEY_DIM);          \
-            prefetch_row(value_rows(&task, just(task.b.edge_keys[edge + AHEAD])), VALUE_DIM);      \
+            prefetch_rows(key_rows(&task, just(task.b.edge_keys[edge + AHEAD])), KEY_DIM);         \
+            prefetch_rows(value_rows(&task, just(task.b.edge_keys[edge + AHEAD])), VALUE_DIM);     \
         }                                                                                          \
         add_to_query(&task, &d, query, key, edge, sums, (float *)distance_sums);                   \
     } while (0)
@@ -140,8 +134,8 @@ KERNEL key_gradients(BACKWARD, int spans, global const int *column_starts,
                 add_to_key(&task, &d, query, key, NO_EDGE, key_sums, value_sums);
         for (int e = edges ? column_starts[key] : 0; edges && e < column_starts[key + 1]; e++) {
             const Span soon = just(incoming[lesser(e + AHEAD, edges - 1)].query);
-            prefetch_row(query_rows(&task, soon), KEY_DIM);
-            prefetch_row(d_output_rows(&task, &d, soon), VALUE_DIM);
+            prefetch_rows(query_rows(&task, soon), KEY_DIM);
+            prefetch_rows(d_output_rows(&task, &d, soon), VALUE_DIM);
             prefetch_line(summaries + query_number(&task, &d, soon.begin));
             add_to_key(&task, &d, incoming[e].query, key, incoming[e].edge, key_sums, value_sums);
         }

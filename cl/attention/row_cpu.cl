@@ -13,12 +13,8 @@
 
 INLINE void prefetch_edge(const Task *t, int edge) {
     const int key = t->b.edge_keys[edge];
-    UNROLL
-    for (int c = 0; c < lesser(KEY_DIM, 128); c += 64 / sizeof(Element))
-        prefetch_line(key_rows(t, just(key)).first.data + c);
-    UNROLL
-    for (int c = 0; c < lesser(VALUE_DIM, 128); c += 64 / sizeof(Element))
-        prefetch_line(value_rows(t, just(key)).first.data + c);
+    prefetch_rows(key_rows(t, just(key)), KEY_DIM);
+    prefetch_rows(value_rows(t, just(key)), VALUE_DIM);
 }
 
 /* `whole` promises contiguous rows with no padding. */

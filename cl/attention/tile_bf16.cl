@@ -5,7 +5,6 @@
 #include "common/strips_cpu.h"
 
 #define KEY_WORDS (KEY_DIM / 2)
-#define TWO_ONES 0x3f803f80U
 
 /* The upper halves of two vectors, those of `even` in the low bits. */
 INLINE Lanes pair_up(UintLanes even, UintLanes odd) {
@@ -50,29 +49,32 @@ INLINE void pack(const Task *t, Span keys, Block *block) {
                         as_uint16(load_lanes(rows_at(v, j + 1), c)));
 }
 
-/* A weight, rounded in its upper half. A cubic is within 1e-4 of 2^f, far finer than bf16. */
-INLINE UintLanes rounded_weight(Lanes x) {
-    Lanes power;
-    const Lanes f = lanes_split_power(x, &power);
-    const Lanes p = ((5.517166e-2f * f + 2.426111e-1f) * f + 6.932610e-1f) * f + 9.999281e-1f;
-    return as_uint16(p * power) + 0x8000U;
+/* A weight, rounded in its upper half. `sum` gets it unrounded, which keeps the log-sum-exp exact.
+ * The quartic is within 3e-6 of 2^f. */
+INLINE UintLanes rounded_weight(Lanes x, Lanes *sum) {
+    Lanes whole;
+    const Lanes f = lanes_split(x, &whole);
+    Lanes p = 9.57010197e-3f * f + 5.59178614e-2f;
+    p = p * f + 2.40247448e-1f;
+    p = p * f + 6.93121815e-1f;
+    p = lanes_scale(p * f + 9.99999261e-1f, whole);
+    *sum += p;
+    return as_uint16(p) + 0x8000U;
 }
 
-/* Turns the scores of keys 2j and 2j + 1 into weights[j]. The softmax sums them as rounded. */
+/* Turns the scores of keys 2j and 2j + 1 into weights[j]. */
 INLINE void weigh(Span pairs, const Strip *scores, float scale, Softmax *softmax, Strip *weights) {
-    Strip sums = {0, 0};
+    Strip even = {0, 0}, odd = {0, 0};
     _Pragma("unroll 2") for (int j = pairs.begin; j < pairs.end; j++) {
         UNROLL
-        for (int v = 0; v < VECTORS; v++) {
+        for (int v = 0; v < VECTORS; v++)
             weights[j][v] =
-                pair_up(rounded_weight(scores[2 * j][v] * scale - softmax[v].shift),
-                        rounded_weight(scores[2 * j + 1][v] * scale - softmax[v].shift));
-            sums[v] = multiply_add(sums[v], as_float(TWO_ONES), weights[j][v]);
-        }
+                pair_up(rounded_weight(scores[2 * j][v] * scale - softmax[v].shift, &even[v]),
+                        rounded_weight(scores[2 * j + 1][v] * scale - softmax[v].shift, &odd[v]));
     }
     UNROLL
     for (int v = 0; v < VECTORS; v++)
-        softmax[v].sum += sums[v];
+        softmax[v].sum += even[v] + odd[v];
 }
 
 INLINE void attend_block(const Task *t, Span queries, int first, Span rows, const Block *block,

@@ -45,27 +45,49 @@ INLINE Lanes lanes_max(Lanes a, Lanes b) {
     return a > b ? a : b;
 }
 
-/* Gives f in [-0.5, 0.5] with 2^x = 2^f * power, for x < 128. The power is exactly 0 from -126.5
- * down. Adding `magic` rounds x to a whole number and leaves that, with the exponent's bias, in the
- * low bits. */
-INLINE Lanes lanes_split_power(Lanes x, Lanes *power) {
+/* 2^x is lanes_scale(2^f, whole), where this gives f in [-0.5, 0.5] and `whole`, for x < 128. */
+#if LANES == 16 && defined(__AVX512DQ__)
+
+INLINE Lanes lanes_split(Lanes x, Lanes *whole) {
+    Lanes f;
+    __asm__("vreduceps $8, %1, %0" : "=v"(f) : "v"(x)); /* 0 for an infinity. */
+    *whole = x - f;
+    return f;
+}
+
+INLINE Lanes lanes_scale(Lanes x, Lanes whole) {
+    __asm__("vscalefps %2, %1, %0" : "=v"(x) : "v"(x), "v"(whole));
+    return x;
+}
+
+#else
+
+/* Adding `magic` rounds x to a whole number and leaves that, with the exponent's bias, in the low
+ * bits. Here `whole` is already a power of two, and exactly 0 from -126.5 down. */
+INLINE Lanes lanes_split(Lanes x, Lanes *whole) {
     const float magic = 0x1.8p23f + 127;
     x = lanes_max((Lanes)-127.0f, x);
     const Lanes shifted = x + magic;
-    *power = WIDE(as_float)(WIDE(as_uint)(shifted) << 23);
+    *whole = WIDE(as_float)(WIDE(as_uint)(shifted) << 23);
     return x - (shifted - magic);
 }
 
+INLINE Lanes lanes_scale(Lanes x, Lanes whole) {
+    return x * whole;
+}
+
+#endif
+
 /* The polynomial is a minimax fit of 2^f with relative error 1e-7. */
 INLINE Lanes lanes_exp2(Lanes x) {
-    Lanes power;
-    const Lanes f = lanes_split_power(x, &power);
+    Lanes whole;
+    const Lanes f = lanes_split(x, &whole);
     Lanes p = 1.326472721e-3f * f + 9.671512812e-3f;
     p = p * f + 5.550733745e-2f;
     p = p * f + 2.402224208e-1f;
     p = p * f + 6.931469776e-1f;
     p = p * f + 1.0f;
-    return p * power;
+    return lanes_scale(p, whole);
 }
 
 #endif

@@ -14,6 +14,9 @@
 
 /* An array stays in registers only if the loops over it are unrolled. Emulated tensor cores put a
  * barrier in each of their instructions, and a CPU's compiler cannot afford to copy those. */
+#ifdef __clang__ /* Oclgrind unrolls less than it is asked to, and says so in spite of -w. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 #define ROLLED _Pragma("unroll 1")
 #if EMULATED
 #define UNROLL ROLLED

@@ -102,6 +102,14 @@ INLINE void finish_strip(const Task *t, Span queries, const State *state) {
         store_log_sum(t, queries.begin + i, NO_SLOT, ((float *)log_sum)[i]);
 }
 
+/* Each strip asks for its share of the keys and values that are likely to come next. */
+INLINE void prefetch_share(const Task *t, Span rest, int strip) {
+    const int share = (TILE_KEYS + STRIPS - 1) / STRIPS, first = rest.begin + strip * share;
+    const Span keys = span(first, lesser(first + share, rest.end));
+    prefetch_rows(key_rows(t, keys), KEY_DIM);
+    prefetch_rows(value_rows(t, keys), VALUE_DIM);
+}
+
 INLINE void attend_tile(Task *t, long group) {
     task_select_queries(t, group, TILE_QUERIES);
     if (!span_any(t->queries))
@@ -110,16 +118,22 @@ INLINE void attend_tile(Task *t, long group) {
     State states[STRIPS];
     Block block;
 
-    for (int s = 0; s < strips; s++)
+    for (int s = 0; s < strips; s++) {
+        prefetch_rows(query_rows(t, strip_of(t->queries, s + 1)), KEY_DIM);
         start_strip(t, strip_of(t->queries, s), &states[s]);
+    }
     const Span all = task_keys(t, t->queries, TILE_KEYS);
     FOR_EACH_BLOCK (keys, t, all, TILE_KEYS) {
         pack(t, keys, &block);
-        for (int s = 0; s < strips; s++)
+        for (int s = 0; s < strips; s++) {
+            prefetch_share(t, span(keys.end, all.end), s);
             visit_block(t, strip_of(t->queries, s), keys, &block, &states[s]);
+        }
     }
-    for (int s = 0; s < strips; s++)
+    for (int s = 0; s < strips; s++) {
+        prefetch_rows(output_rows(t, strip_of(t->queries, s + 1)), VALUE_DIM);
         finish_strip(t, strip_of(t->queries, s), &states[s]);
+    }
 }
 
 #endif

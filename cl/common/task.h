@@ -161,6 +161,14 @@ INLINE Row rows_at(Rows rows, int i) {
                   i < rows.count ? rows.first.count : 0);
 }
 
+INLINE void prefetch_rows(Rows rows, int dim) {
+    for (int i = 0; i < rows.count; i++) {
+        UNROLL
+        for (int c = 0; c < lesser(dim, 128); c += 64 / sizeof(Element))
+            prefetch_line(rows.first.data + i * rows.step + c);
+    }
+}
+
 INLINE Rows query_rows(const Task *t, Span s) {
     return rows_of(t->b.query + query_at(t, t->p.query, s.begin), t->p.query, t->p.key_dim, s);
 }
