@@ -4,29 +4,29 @@ project(clattn VERSION 0.1.0 DESCRIPTION "Fused attention on any OpenCL device" 
 option(CLATTN_SPEECH "Build libclattn_speech, which needs jansson" ON)
 option(CLATTN_PROGRAM "Build the clattn program, which needs FFmpeg and libpng" ${PROJECT_IS_TOP_LEVEL})
 option(CLATTN_TESTS "Build the tests, which need cmocka, and clattn-bench" ${PROJECT_IS_TOP_LEVEL})
+option(CLATTN_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(CLATTN_WERROR "Treat warnings as errors" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if((CLATTN_PROGRAM OR CLATTN_TESTS) AND NOT CLATTN_SPEECH)
+  message(FATAL_ERROR "Without CLATTN_SPEECH, also turn off CLATTN_PROGRAM and CLATTN_TESTS")
+endif()
 
 include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
-find_package(OpenCL REQUIRED)
-find_package(Threads REQUIRED)
-find_library(CLBLAST_LIBRARY clblast REQUIRED)
-find_path(CLBLAST_INCLUDE_DIR clblast_c.h REQUIRED)
 
 clattn_library(clattn clattn
   SOURCES base runtime attention layer
   KERNELS attention/*.cl nn/copy.cl nn/epilogue.cl nn/positions.cl nn/transpose.cl
-  LINKS OpenCL::OpenCL ${CLBLAST_LIBRARY} Threads::Threads m)
-target_include_directories(clattn_objects SYSTEM PRIVATE ${CLBLAST_INCLUDE_DIR})
+  LINKS clattn::clblast OpenCL::OpenCL Threads::Threads m)
 
 if(CLATTN_SPEECH)
-  find_library(JANSSON_LIBRARY jansson REQUIRED)
-  find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
   clattn_library(clattn_speech speech
     SOURCES speech
     KERNELS nn/conv_*.cl nn/ctc.cl nn/mel.cl nn/moments.cl
-    LINKS OpenCL::OpenCL ${JANSSON_LIBRARY} m)
-  target_include_directories(clattn_speech_objects SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+    LINKS clattn::jansson OpenCL::OpenCL m)
   target_link_libraries(clattn_speech PUBLIC clattn)
 endif()
 
@@ -41,16 +41,25 @@ if(CLATTN_PROGRAM)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(MEDIA REQUIRED IMPORTED_TARGET libavformat libavcodec libswresample libavutil libpng)
   file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
-  add_executable(clattn_program ${sources})
+  list(FILTER sources EXCLUDE REGEX /main\\.c$)
+  add_library(clattn_cli OBJECT ${sources})
+  clattn_compile_options(clattn_cli)
+  target_link_libraries(clattn_cli PUBLIC clattn_speech_objects PkgConfig::MEDIA)
+  add_executable(clattn_program src/cli/main.c)
   clattn_compile_options(clattn_program)
   target_link_libraries(clattn_program PRIVATE clattn_objects clattn_speech_objects clattn_trial
-    PkgConfig::MEDIA)
+    clattn_cli)
   set_target_properties(clattn_program PROPERTIES OUTPUT_NAME clattn)
 endif()
 
 if(CLATTN_TESTS)
+  enable_language(CXX)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(examples)
+endif()
+
+if(CLATTN_INSTALL)
+  include(cmake/install.cmake)
 endif()

@@ -73,7 +73,7 @@ CURVES = {
 
 
 def ours(build: Path, work: Work) -> Any:
-    command = [build / "clattn-bench", "--json", "--repeat", "5", *str(work).split()]
+    command = [str(build / "clattn-bench"), "--json", "--repeat", "5", *str(work).split()]
     return json.loads(subprocess.check_output(command))
 
 

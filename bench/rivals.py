@@ -60,7 +60,7 @@ def runner(w: Work, attend: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Run:
 
 
 def sdpa(w: Work) -> Run:
-    return runner(w, lambda *x: scaled_dot_product_attention(*x, is_causal=w.causal))
+    return runner(w, lambda q, k, v: scaled_dot_product_attention(q, k, v, is_causal=w.causal))
 
 
 def flash(w: Work) -> Run:

@@ -54,7 +54,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def pipeline(s: Setting) -> None:
-    """Beside transformers' chunked pipeline. Targets: 2 times as fast, errors within 0.5 points."""
+    """Beside transformers' chunked pipeline. Targets: 2.5 times as fast, errors within 0.5."""
     import transformers
 
     recognise: Any = transformers.pipeline(

@@ -1,8 +1,8 @@
 # How the project's targets are made.
 
 function(clattn_compile_options target)
-  set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF
-    C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF CXX_STANDARD 17
+    CXX_EXTENSIONS OFF C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=120 _XOPEN_SOURCE=700
     _DEFAULT_SOURCE _FILE_OFFSET_BITS=64 CLATTN_VERSION="${clattn_VERSION}")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${CLATTN_WERROR}>:-Werror>)
@@ -43,8 +43,25 @@ function(clattn_library name alias)
   target_link_libraries(${name} PRIVATE ${ARG_LINKS})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${clattn_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_C_FLAGS MATCHES sanitize)
-    target_link_options(${name} PRIVATE LINKER:--no-undefined)
-  endif()
   set_target_properties(${name} PROPERTIES VERSION ${clattn_VERSION} SOVERSION 0 EXPORT_NAME ${alias})
+  clattn_limit_exports(${name})
+endfunction()
+
+# Only names that start with clattn_ leave a library.
+function(clattn_limit_exports name)
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${name}_objects PRIVATE CLATTN_BUILD_SHARED)
+  endif()
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_C_FLAGS MATCHES "sanitize|flto")
+    return()
+  elseif(BUILD_SHARED_LIBS)
+    configure_file(${clattn_SOURCE_DIR}/cmake/exports.map.in exports.map @ONLY)
+    target_link_options(${name} PRIVATE LINKER:--no-undefined
+      LINKER:--version-script=${clattn_BINARY_DIR}/exports.map)
+  elseif(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    add_custom_command(TARGET ${name} POST_BUILD VERBATIM
+      COMMAND ${CMAKE_COMMAND} -DARCHIVE=$<TARGET_FILE:${name}> -DLINKER=${CMAKE_LINKER}
+              -DOBJCOPY=${CMAKE_OBJCOPY} -DAR=${CMAKE_AR}
+              -P ${clattn_SOURCE_DIR}/cmake/hide_internals.cmake)
+  endif()
 endfunction()

@@ -1,5 +1,5 @@
 #!/bin/bash
-# In a container with the archive of gpu_pack.sh, a C compiler, CMake and perhaps PyTorch: finds the
+# In a container with the archive of gpu_pack.sh, GCC, CMake and perhaps PyTorch: finds the
 # vendor's OpenCL driver, builds, tests, times, and writes one report. Every step has a time limit.
 set -u
 report=$(realpath "${1:-report.txt}")

@@ -1,10 +1,12 @@
 /* The worked example through the layer: from threads, in contexts made again, with damaged caches.
  */
 #include <glob.h>
+#include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/harness.h"
@@ -86,10 +88,21 @@ static void worked_example_in_both_layouts(void **state) {
     assert_true(example_is_right(context, true));
 }
 
+static long peak_kilobytes(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
 static void contexts_can_be_made_again(void **state) {
     (void)state;
-    for (int i = 0; i < 200; i++)
+    for (int i = 0; i < 200; i++) {
         assert_true(run_in_new_context(NULL) >= 0);
+        if (i % 20 == 0) {
+            struct mallinfo2 m = mallinfo2();
+            printf("%ld %zu\n", peak_kilobytes(), m.uordblks + m.hblkhd);
+        }
+    }
 }
 
 static void damage(const glob_t *files, size_t i, int how) {

@@ -2,15 +2,25 @@
  * and visits every pair that it enters. It is written to be right and repeatable, not fast. */
 #include "common/pair.h"
 
+/* One query's sums for a slope. Its pairs' gradients would add up to 0 but for the rounding of the
+ * stored output, which distances magnify. So each distance counts from the query's mean one. */
+typedef struct {
+    float gradient, gradient_by_distance, mean_distance;
+} SlopeSums;
+
 INLINE void add_pair(const Task *t, const Gradients *d, int term, int query, int key, int edge,
-                     global float *out, View view) {
+                     global float *out, View view, SlopeSums *slope) {
     if (!sees(t, query, key, edge))
         return;
     const Pair pair = pair_of(t, d, query, key, edge);
     if (term == TERM_BIAS || term == TERM_DISTANCE_BIAS)
         *out += pair.by_bias;
-    if (term == TERM_SLOPES)
-        *out -= pair.by_bias * abs(score_distance(t, query, key));
+    if (term == TERM_SLOPES) {
+        const float distance = abs(score_distance(t, query, key));
+        slope->gradient += pair.by_bias;
+        slope->gradient_by_distance += pair.by_bias * distance;
+        slope->mean_distance += pair.weight * distance;
+    }
     if (term == TERM_EDGE_BIAS)
         out[t->b.edge_ids[edge] * view.time] += pair.by_bias;
     for (int c = 0; term == TERM_DISTANCE_KEYS && c < t->p.key_dim; c++)
@@ -70,8 +80,11 @@ KERNEL term_gradient(BACKWARD, int term, global const int *row_starts, const int
                 for (int query = queries.begin; query < queries.end; query++) {
                     const Span keys = is_table ? keys_of_row(&task, query, my.z, owners.z)
                                                : covered(my.w, owners.w, MASK_FAR);
-#define VISIT(key, edge) add_pair(&task, &d, term, query, key, edge, out, view)
+                    SlopeSums slope = {0, 0, 0};
+#define VISIT(key, edge) add_pair(&task, &d, term, query, key, edge, out, view, &slope)
                     VISIT_KEYS(&task, query, keys, !of_edges, row_starts, VISIT);
+                    if (term == TERM_SLOPES)
+                        *out += slope.gradient * slope.mean_distance - slope.gradient_by_distance;
                 }
             }
 }

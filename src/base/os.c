@@ -176,8 +176,9 @@ char *cla_read_file(const char *path, size_t most, size_t *bytes) {
     FILE *file = cla_open(path);
     if (!file)
         return NULL;
-    *bytes = (size_t)cla_file_size(file);
-    char *data = *bytes <= most ? calloc(*bytes + 1, 1) : NULL;
+    const int64_t size = cla_file_size(file);
+    *bytes = (size_t)size;
+    char *data = size >= 0 && (uint64_t)size <= most ? calloc(*bytes + 1, 1) : NULL;
     if (data && fread(data, 1, *bytes, file) != *bytes) {
         free(data);
         data = NULL;

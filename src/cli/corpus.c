@@ -42,7 +42,8 @@ static const char *find_pending(corpus *c, int64_t shard, int64_t shards) {
 }
 
 /* Only a recording's own fault lets the rest go on: a full disk or a lost device would fail all. */
-static clattn_status process(corpus *c, const recording *item) {
+static clattn_status process(corpus *c, int64_t index) {
+    const recording *item = &c->pending[index];
     char path[CLA_PATH_BYTES];
     bool bad_input;
     result_path(c, item, path);
@@ -74,8 +75,10 @@ static clattn_status run(corpus *c) {
 
     job->recording_count = c->pending_count;
     CLA_TRY(feeder_start(c->pending, c->pending_count, job->channel, &job->feeder));
-    for (; job->recordings_done < c->pending_count; job->recordings_done++)
-        CLA_TRY(process(c, &c->pending[job->recordings_done]));
+    while (job->recordings_done < c->pending_count) {
+        CLA_TRY(process(c, job->recordings_done));
+        job->recordings_done++;
+    }
     cla_set_error("%" PRId64 " done, %" PRId64 " skipped as finished, %" PRId64 " failed",
                   c->pending_count - c->failed, c->skipped, c->failed);
     if (!c->failed)

@@ -5,10 +5,11 @@
 #include "runtime/context.h"
 
 /* A setting's values: the parameters of CLBlast's Xgemm, by its names, and then one of ours. */
+/* clang-format off */
 #define CLA_EACH_XGEMM_PARAMETER(X)                                                                \
-    X(GEMMK)                                                                                       \
-    X(KREG) X(KWG) X(KWI) X(MDIMA) X(MDIMC) X(MWG) X(NDIMB) X(NDIMC) X(NWG) X(SA) X(SB) X(STRM)    \
-        X(STRN) X(VWM) X(VWN)
+    X(GEMMK) X(KREG) X(KWG) X(KWI) X(MDIMA) X(MDIMC) X(MWG) X(NDIMB) X(NDIMC) X(NWG)               \
+    X(SA) X(SB) X(STRM) X(STRN) X(VWM) X(VWN)
+/* clang-format on */
 #define CLA_AS_GEMM_INDEX(name) CLA_GEMM_##name,
 
 enum {

@@ -1,0 +1,138 @@
+/* Fails each allocation and each call to OpenCL and CLBlast in turn. Every time there is an error
+ * with a message, or the right result, and nothing is left behind. */
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "shim.h"
+#include "support/scenes.hpp"
+
+#include "clattn/clattn_cl.h"
+
+extern "C" {
+#include "base/error.h"
+}
+
+using namespace scenes;
+
+static void fail_each_call(const std::function<Floats()> &scene) {
+    const Floats wanted = scene();
+    const long held = shim_count().held;
+    long errors = 0, turn = 1;
+    for (const char *call = ""; call; turn++) {
+        std::string fault;
+        shim_fail(turn);
+        try {
+            const Floats got = scene();
+            /* Another variant may have stood in for the one that failed. */
+            if (!std::equal(got.begin(), got.end(), wanted.begin(), wanted.end(),
+                            [](float a, float b) { return std::abs(a - b) < 1e-4; }))
+                fault = "a wrong result";
+        } catch (const Error &error) {
+            errors++;
+            if (!shim_failed() || std::strlen(error.what()) < 10 || *error.what() == '?')
+                fault = std::string("a bad error: ") + error.what();
+        }
+        call = shim_failed();
+        shim_fail(0);
+        if (shim_count().held != held)
+            fault = "a leak";
+        if (!fault.empty())
+            fail_msg("call %ld, %s: %s", turn, call ? call : "none", fault.c_str());
+        cla_set_error("? stale");
+    }
+    print_message("%ld calls, %ld errors\n", turn - 2, errors);
+    assert_true(errors > 0);
+}
+
+template <Floats (*scene)(const Context &)> static void in_a_new_context(void ** /*state*/) {
+    fail_each_call([] { return scene(Context()); });
+}
+
+/* Programs are built and checked. A failure on the way must not be kept as a kernel's fault. */
+static void with_an_empty_cache(void ** /*state*/) {
+    ContextDesc desc;
+    AttentionDesc attention;
+    desc.cache_dir = "cache-faults";
+    attention.query_count = attention.key_dim = 8;
+    const std::string best = Plan(Context(desc), attention).kernel();
+    fail_each_call([&] {
+        std::filesystem::remove_all(*desc.cache_dir);
+        const Context own(desc);
+        try {
+            Plan(own, attention);
+        } catch (const Error &) {
+            assert_true(best == Plan(own, attention).kernel());
+            throw;
+        }
+        return Floats();
+    });
+}
+
+static void on_the_applications_queue(void ** /*state*/) {
+    const Context host;
+    const Array theirs = counting(host, 4);
+    fail_each_call([&] {
+        const Context own({}, [&](const clattn_context_desc *desc, clattn_context **made) {
+            return clattn_cl_context_create(clattn_cl_queue(host.get()), desc, made);
+        });
+        const Array large(own, {1, 1, 1024, 1024});
+        clattn_buffer *buffer = nullptr;
+        check(clattn_cl_buffer_create(own.get(), clattn_cl_memory(theirs.get()), &buffer));
+        const Array ours(own, buffer, {1, 1, 4, 1}, CLATTN_F32);
+        cl_event event = nullptr;
+        check(clattn_cl_record(own.get(), &event));
+        const clattn_status status = clattn_cl_wait_for(own.get(), 1, &event);
+        clReleaseEvent(event);
+        check(status);
+        return joined({&ours});
+    });
+}
+
+static void speech(void ** /*state*/) {
+    const Context own;
+    EncoderDesc windowed;
+    windowed.context_seconds = 0.1;
+    for (const char *name : {MODELS "/base", MODELS "/large", MODELS "/whisper"}) {
+        const Model model(own, name);
+        const auto encode = [&](const Model &m) { return frames({own, m, CLATTN_OUTPUT_HIDDEN}); };
+        fail_each_call([&] { return encode({own, name}); });
+        if (!std::strstr(name, "whisper"))
+            fail_each_call([&] { return words({own, model, CLATTN_OUTPUT_WORDS, windowed}); });
+    }
+    fail_each_call([&] { return frames({own, CLATTN_OUTPUT_KALDI_MELS}); });
+}
+
+static void a_plan_takes_its_stated_memory_and_a_run_none(void ** /*state*/) {
+    const Context own;
+    AttentionDesc desc;
+    desc.query_count = 1;
+    desc.key_count = 30000;
+    desc.key_dim = 8;
+    desc.uses = CLATTN_USE_BACKWARD;
+    const Shape one{1, 1, 1, 8}, many{1, 1, 30000, 8};
+    const Array q = filled(own, one, 1), k = filled(own, many, 1), y(own, one),
+                lse(own, {1, 1, 1, 1}), dq(own, one), dk(own, many), dv(own, many);
+    const uint64_t stated = Plan::memory(own, desc);
+    const shim_counts before = shim_count();
+    Plan plan(own, desc);
+    const shim_counts planned = shim_count();
+    assert_true(stated > 0);
+    assert_int_equal(planned.buffer_bytes - before.buffer_bytes, stated);
+    plan.run({q, k, k, y, lse});
+    plan.backward({q, k, k, y, lse}, {q, dq, dk, dv});
+    assert_int_equal(shim_count().taken, planned.taken);
+}
+
+int main(int argc, char **argv) {
+    const CMUnitTest tests[] = {cmocka_unit_test(in_a_new_context<attention>),
+                                cmocka_unit_test(in_a_new_context<stream>),
+                                cmocka_unit_test(in_a_new_context<layer>),
+                                cmocka_unit_test(with_an_empty_cache),
+                                cmocka_unit_test(on_the_applications_queue),
+                                cmocka_unit_test(speech),
+                                cmocka_unit_test(a_plan_takes_its_stated_memory_and_a_run_none)};
+    shim_watch_json();
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
