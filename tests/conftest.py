@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / "build" / "clattn"
+BUILD = ROOT / os.environ.get("CLATTN_BUILD", "build")
+PROGRAM = BUILD / "clattn"
 TINY = ROOT / "tests" / "models"
 
 

@@ -1,12 +1,10 @@
-/* The worked example through the layer: from threads, in contexts made again, with damaged caches.
- */
+/* The worked example: from threads, in contexts made again, and with damaged caches. */
 #include <glob.h>
 #include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/harness.h"
@@ -88,21 +86,18 @@ static void worked_example_in_both_layouts(void **state) {
     assert_true(example_is_right(context, true));
 }
 
-static long peak_kilobytes(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
+static int64_t heap_bytes(void) {
+    const struct mallinfo2 heap = mallinfo2();
+    return (int64_t)(heap.uordblks + heap.hblkhd);
 }
 
+/* PoCL keeps about 7 KB from each cycle. tests/faults counts our own blocks exactly. */
 static void contexts_can_be_made_again(void **state) {
     (void)state;
-    for (int i = 0; i < 200; i++) {
+    const int64_t before = heap_bytes();
+    for (int i = 0; i < 200; i++)
         assert_true(run_in_new_context(NULL) >= 0);
-        if (i % 20 == 0) {
-            struct mallinfo2 m = mallinfo2();
-            printf("%ld %zu\n", peak_kilobytes(), m.uordblks + m.hblkhd);
-        }
-    }
+    assert_true(heap_bytes() - before < 3 << 20);
 }
 
 static void damage(const glob_t *files, size_t i, int how) {
@@ -136,8 +131,8 @@ static void a_damaged_cache_is_rebuilt(void **state) {
             damage(&files, i, how);
         assert_int_equal(run_in_new_context(folder), all);
     }
-    assert_int_equal(run_in_new_context(files.gl_pathv[0]),
-                     all); /* A file: nothing can go in it. */
+    const char *const unwritable = files.gl_pathv[0]; /* It is a file. */
+    assert_int_equal(run_in_new_context(unwritable), all);
     for (size_t i = 0; i < files.gl_pathc; i++)
         unlink(files.gl_pathv[i]);
     globfree(&files);

@@ -1,6 +1,18 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/progress.h"
+
+static void print_log(void *user, clattn_log_level level, const char *message) {
+    (void)user;
+    progress_say("%s%s", level == CLATTN_LOG_WARNING ? "warning: " : "", message);
+}
+
+clattn_status open_context(const char *device, clattn_context **context) {
+    const clattn_context_desc desc = {
+        .struct_size = sizeof desc, .device = device, .log = print_log};
+    return clattn_context_create(&desc, context);
+}
 
 static clattn_status list_devices(const clattn_device_info *chosen) {
     int32_t count;

@@ -15,36 +15,25 @@ typedef struct command {
 
 static const command commands[] = {
     {"devices", DEVICES, run_devices, "", "List the OpenCL devices, and check the kernels on one."},
-    {"transcribe", TRANSCRIBE, run_speech, "AUDIO --model DIR",
+    {"transcribe", TRANSCRIBE, run_speech, " AUDIO --model DIR",
      "Speech to text. AUDIO may be - for live input."},
-    {"encode", ENCODE, run_speech, "AUDIO --model DIR -o OUT.npy",
+    {"encode", ENCODE, run_speech, " AUDIO --model DIR -o OUT.npy",
      "Speech to embeddings, [frames, width]."},
-    {"features", FEATURES, run_speech, "AUDIO -o OUT.npy",
+    {"features", FEATURES, run_speech, " AUDIO -o OUT.npy",
      "Speech to log-mel features, [frames, mels]."},
-    {"attend", ATTEND, run_attend, "Q.npy K.npy V.npy -o OUT.npy",
+    {"attend", ATTEND, run_attend, " Q.npy K.npy V.npy -o OUT.npy",
      "Attention on arrays [time, channel], [head, time, channel] or [batch, head, time, channel]."},
-    {"layer", LAYER, run_layer, "X.npy --weights W.safetensors --heads N -o OUT.npy",
+    {"layer", LAYER, run_layer, " X.npy --weights W.safetensors --heads N -o OUT.npy",
      "Multi-head self-attention on [time, width] or [batch, time, width]."},
     {"tune", TUNE, run_tune, "",
      "Find the fastest tile shapes and CLBlast parameters for a device, and keep them."}};
-
-static void print_log(void *user, clattn_log_level level, const char *message) {
-    (void)user;
-    progress_say("%s%s", level == CLATTN_LOG_WARNING ? "warning: " : "", message);
-}
-
-clattn_status open_context(const char *device, clattn_context **context) {
-    const clattn_context_desc desc = {
-        .struct_size = sizeof desc, .device = device, .log = print_log};
-    return clattn_context_create(&desc, context);
-}
 
 static clattn_status run_command(const command *chosen, int argc, char **argv) {
     arguments args = {.command = chosen->bit};
     CLA_TRY(parse_arguments(&args, argc, argv));
     if (!args.values[OPT_HELP])
         return chosen->run(&args);
-    printf("Usage: clattn %s %s [options]\n", chosen->name, chosen->usage);
+    printf("Usage: clattn %s%s [options]\n", chosen->name, chosen->usage);
     if (chosen->bit & AUDIO)
         printf("       clattn %s --manifest LIST --out-dir DIR [options]\n", chosen->name);
     printf("%s\n\n", chosen->summary);
@@ -67,7 +56,7 @@ static clattn_status dispatch(int argc, char **argv, const char **name) {
                 argv[1]);
     puts("Fused attention on any OpenCL device. Each command takes --help and --device.\n");
     for (const command *c = commands; c < commands + CLA_COUNT(commands); c++)
-        printf("  clattn %s %s\n      %s\n", c->name, c->usage, c->summary);
+        printf("  clattn %s%s\n      %s\n", c->name, c->usage, c->summary);
     return CLATTN_OK;
 }
 

@@ -39,7 +39,9 @@ static clattn_status hash_file(struct AVHashContext *hash, const char *folder, c
 }
 
 /* By content, so that a model may move, and so that each machine of a cluster may have its copy. */
-static clattn_status hash_model(const char *folder, char digest[DIGEST_BYTES]) {
+static clattn_status hash_model(const char *model, char digest[DIGEST_BYTES]) {
+    char folder[CLA_PATH_BYTES];
+    CLA_TRY(cla_find_model(folder, model));
     struct dirent **entries;
     struct AVHashContext *hash;
     CLA_CHECK(av_hash_alloc(&hash, "murmur3") == 0, CLATTN_ERROR_MEMORY, "out of memory");
@@ -90,8 +92,7 @@ static clattn_status compare(const char *folder, json_t *ours) {
     CLA_TRY(status);
     CHECK_FILE(!differing,
                "%s holds results made with another %s (see %s); repeat that run's model and "
-               "options, or choose "
-               "another --out-dir",
+               "options, or choose another --out-dir",
                folder, differing, theirs.path);
     return CLATTN_OK;
 }

@@ -57,8 +57,8 @@ static clattn_status isolate(const search *s, clattn_status (*work)(clattn_conte
         run_child(s->shared, work, limit - cla_seconds());
     while (waitpid(child, &outcome, WNOHANG) != child) {
         if (interrupted || cla_seconds() > limit) {
-            kill(child,
-                 SIGKILL); /* One that is stuck in the driver may never end, so do not wait. */
+            /* One that is stuck in the driver may never end, so do not wait for it. */
+            kill(child, SIGKILL);
             CLA_CHECK(!interrupted && limit < s->deadline, OUT_OF_TIME, "the time is up");
             return CLA_FAIL(CLATTN_ERROR_DEVICE, "it hangs");
         }

@@ -18,6 +18,20 @@ bool cla_folder_has(const char *folder, const char *name) {
     return file && fclose(file) == 0;
 }
 
+clattn_status cla_find_model(char folder[CLA_PATH_BYTES], const char *given) {
+    char snapshot[64] = "snapshots/";
+    CLA_TRY(cla_join_path(folder, given, "refs/main"));
+    FILE *file = cla_open(folder);
+    if (!file) {
+        snprintf(folder, CLA_PATH_BYTES, "%s", given);
+        return CLATTN_OK;
+    }
+    const bool named = fscanf(file, "%40[0-9a-f]", snapshot + strlen(snapshot)) == 1;
+    fclose(file);
+    CLA_CHECK(named, CLATTN_ERROR_FILE, "%s names no snapshot; download the model again", folder);
+    return cla_join_path(folder, given, snapshot);
+}
+
 clattn_status cla_config_open(cla_config *config, const char *folder, const char *name,
                               bool required) {
     config->root = NULL;

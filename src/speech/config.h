@@ -15,6 +15,9 @@ typedef struct cla_config {
 clattn_status cla_join_path(char path[CLA_PATH_BYTES], const char *folder, const char *name);
 bool cla_folder_has(const char *folder, const char *name);
 
+/* `given` itself, or its current snapshot if it is a repository in Hugging Face's cache. */
+clattn_status cla_find_model(char folder[CLA_PATH_BYTES], const char *given);
+
 clattn_status cla_config_open(cla_config *config, const char *folder, const char *name,
                               bool required);
 

@@ -19,10 +19,12 @@ clattn_status clattn_model_load(clattn_context *context, const char *folder, cla
     *model = NULL;
     CLA_NOT_NULL(context);
     CLA_NOT_NULL(folder);
+    char snapshot[CLA_PATH_BYTES];
+    CLA_TRY(cla_find_model(snapshot, folder));
     clattn_model *self;
     CLA_NEW(self, 1);
     self->context = context;
-    cla_loader loader = {.model = self, .folder = folder, .epsilon = 1e-5F};
+    cla_loader loader = {.model = self, .folder = snapshot, .epsilon = 1e-5F};
     const clattn_status status = load(&loader);
     json_decref(loader.config.root);
     cla_safetensors_close(&loader.store);

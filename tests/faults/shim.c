@@ -179,8 +179,26 @@ WRAP(free, void, void *memory) {
     __real_free(memory);
 }
 
+/* jansson 2.14's lexer overruns a string whose buffer it could not grow. So a parse fails whole. */
+static _Thread_local bool parsing;
+
+#define PARSES(name, arguments, ...)                                                               \
+    WRAP(name, json_t *, __VA_ARGS__, size_t flags, json_error_t *error) {                         \
+        if (fails(#name, true)) {                                                                  \
+            *error = (json_error_t){.line = 1, .text = "out of memory"};                           \
+            return NULL;                                                                           \
+        }                                                                                          \
+        parsing = true;                                                                            \
+        json_t *parsed = __real_##name(SPREAD arguments, flags, error);                            \
+        parsing = false;                                                                           \
+        return parsed;                                                                             \
+    }
+
+PARSES(json_loadf, (file), FILE *file)
+PARSES(json_loadb, (text, bytes), const char *text, size_t bytes)
+
 static void *allocate_for_json(size_t bytes) {
-    return fails("jansson's malloc", true) ? NULL : take(__real_calloc(bytes, 1));
+    return !parsing && fails("jansson's malloc", true) ? NULL : take(__real_calloc(bytes, 1));
 }
 
 void shim_watch_json(void) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <unistd.h>
 
 #include "shim.h"
 #include "support/scenes.hpp"
@@ -15,8 +16,16 @@ extern "C" {
 
 using namespace scenes;
 
+/* The driver frees a large buffer's pages on its own thread, a moment after the release. */
+static bool holds_only(long held) {
+    for (int wait = 0; wait < 1000 && shim_count().held != held; wait++)
+        usleep(2000);
+    return shim_count().held == held;
+}
+
 static void fail_each_call(const std::function<Floats()> &scene) {
     const Floats wanted = scene();
+    usleep(100000);
     const long held = shim_count().held;
     long errors = 0, turn = 1;
     for (const char *call = ""; call; turn++) {
@@ -35,7 +44,7 @@ static void fail_each_call(const std::function<Floats()> &scene) {
         }
         call = shim_failed();
         shim_fail(0);
-        if (shim_count().held != held)
+        if (!holds_only(held))
             fault = "a leak";
         if (!fault.empty())
             fail_msg("call %ld, %s: %s", turn, call ? call : "none", fault.c_str());

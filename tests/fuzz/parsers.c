@@ -1,0 +1,106 @@
+/* A libFuzzer target for each of our parsers; PARSER picks one. They write in the working folder.
+ * tests/test_fuzz.py gives them seeds and runs them. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "cli/edges.h"
+#include "cli/manifest.h"
+#include "cli/npy.h"
+#include "runtime/cache.h"
+#include "speech/safetensors.h"
+
+#ifndef PARSER
+#define PARSER fuzz_npy
+#endif
+
+#define EXPECT(condition) ((condition) ? (void)0 : abort())
+
+static const char *saved(const char *path, const void *data, size_t bytes) {
+    EXPECT(cla_write_file(path, "", 0, data, bytes, false));
+    return path;
+}
+
+clattn_status fuzz_npy(const char *data, size_t bytes) {
+    npy_array array = {0};
+    clattn_status status = npy_read(saved("input", data, bytes), &array);
+    if (status == CLATTN_OK)
+        status = npy_convert(&array, (clattn_dtype)(bytes % (CLATTN_BOOL + 1)));
+    free(array.data);
+    return status;
+}
+
+clattn_status fuzz_safetensors(const char *data, size_t bytes) {
+    cla_safetensors store = {0};
+    const clattn_status status = cla_safetensors_add_file(&store, saved("input", data, bytes));
+    const char *name;
+    json_t *entry;
+    json_object_foreach (store.tensors, name, entry) {
+        cla_shape shape;
+        float *values = NULL;
+        if (cla_safetensors_shape(&store, name, &shape) == CLATTN_OK)
+            cla_safetensors_read(&store, name, shape, &values);
+        free(values);
+    }
+    cla_safetensors_close(&store);
+    return status;
+}
+
+clattn_status fuzz_graph(const char *data, size_t bytes) {
+    const int64_t nodes = 9;
+    edge_list edges = {0};
+    arguments args = {.command = ATTEND};
+    args.values[OPT_GRAPH] = saved("input", data, bytes);
+    args.values[OPT_RELABEL] = bytes & 1 ? "" : NULL;
+    args.values[OPT_UNDIRECTED] = args.values[OPT_SELF_LOOPS] = bytes & 2 ? "" : NULL;
+    const clattn_status status = edges_load(&edges, &args, nodes, nodes);
+    for (int64_t e = 0; status == CLATTN_OK && e < edges.count; e++)
+        EXPECT((uint64_t)edges.sources[e] < nodes && (uint64_t)edges.targets[e] < nodes);
+    edges_free(&edges);
+    return status;
+}
+
+clattn_status fuzz_manifest(const char *data, size_t bytes) {
+    manifest list = {0};
+    const clattn_status status = manifest_read(&list, saved("input", data, bytes));
+    for (int64_t i = 0; status == CLATTN_OK && i < list.count; i++) {
+        const char *id = list.items[i].id;
+        EXPECT(list.items[i].refusal || (*id && !strchr("./", *id) && !strstr(id, "/.")));
+    }
+    manifest_free(&list);
+    return status;
+}
+
+/* The input is tried as a whole file, and as the body of one whose checksum is right. */
+clattn_status fuzz_tuning(const char *data, size_t bytes) {
+    static const clattn_device_info unnamed;
+    static cla_tuning tuning;
+    char head[64];
+    cla_tuning_read(&tuning, saved("input", data, bytes), &unnamed);
+    const uint64_t checksum = cla_hash(cla_hash(CLA_HASH_START, "\0\0", 3), data, bytes);
+    const int length = snprintf(head, sizeof head, "clattn-tuning 1 %016" PRIx64 "\n", checksum);
+    EXPECT(cla_write_file("input", head, (size_t)length, data, bytes, false));
+    CLA_TRY(cla_tuning_read(&tuning, "input", &unnamed));
+    const int count = tuning.count;
+    EXPECT(!cla_tuning_write(&tuning, "copy", &unnamed));
+    EXPECT(!cla_tuning_read(&tuning, "copy", &unnamed) && tuning.count == count);
+    return CLATTN_OK;
+}
+
+clattn_status fuzz_cache(const char *data, size_t bytes) {
+    static const clattn_context context = {.cache_dir = "."};
+    size_t found;
+    saved("0000000000000001.cache", data, bytes);
+    free(cla_cache_read(&context, 1, &found));
+    cla_cache_write(&context, 1, data, bytes);
+    char *entry = cla_cache_read(&context, 1, &found);
+    EXPECT(entry && found == bytes && !entry[bytes] && memcmp(entry, data, bytes) == 0);
+    free(entry);
+    return CLATTN_OK;
+}
+
+int LLVMFuzzerTestOneInput(const char *data, size_t bytes) {
+    cla_set_error("%s", "");
+    EXPECT(PARSER(data, bytes) == CLATTN_OK || *clattn_last_error());
+    return 0;
+}

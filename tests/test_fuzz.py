@@ -1,0 +1,44 @@
+"""Runs each fuzz target for FUZZ_SECONDS, on seeds from the other tests."""
+
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, required
+from safetensors.numpy import save
+from test_arrays import EDGE_FILES
+from test_recordings import MANIFESTS
+
+
+def npy(array):
+    np.save(stream := io.BytesIO(), array)
+    return stream.getvalue()
+
+
+NUMBERS = np.arange(6).reshape(2, 3)
+TUNING = next((ROOT / "tests/stored/format-1").glob("tuning-*")).read_text()
+SEEDS = {
+    "npy": [npy(NUMBERS.astype(t, o)) for t in ("<f2", ">f8", "<i4", "u1", "?") for o in "CF"],
+    "safetensors": [save({"a": NUMBERS.astype("f4"), "b": NUMBERS[0].astype("f2")})],
+    "graph": [*EDGE_FILES.values(), npy(NUMBERS)],
+    "manifest": [*MANIFESTS.values(), "a x/a.wav\nb sox b.wav |\n"],
+    "tuning": [TUNING, TUNING.split("\n", 1)[1]],
+    "cache": [bytes(range(40))],
+}
+
+
+@pytest.mark.parametrize("parser", SEEDS)
+def test_fuzz(parser):
+    target = ROOT / f"build-sanitize/tests/fuzz/fuzz_{parser}"
+    required(target, "build it with scripts/check_sanitizers.sh")
+    Path("seeds").mkdir()
+    for i, seed in enumerate(SEEDS[parser]):
+        Path(f"seeds/{i}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
+    limits = [f"-max_total_time={os.environ.get('FUZZ_SECONDS', 2)}", "-malloc_limit_mb=64"]
+    command = ["setarch", "-R", target, "seeds", "-seed=1", "-timeout=10", *limits]
+    log = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert log.returncode == 0, log.stderr[-4000:]
+    print(parser, *log.stderr.splitlines()[-2:])
