@@ -156,10 +156,11 @@ static void descriptors_may_be_shorter_or_longer(void **state) {
                    "does not know");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_start_together), cmocka_unit_test(worked_example_in_both_layouts),
         cmocka_unit_test(contexts_can_be_made_again), cmocka_unit_test(a_damaged_cache_is_rebuilt),
         cmocka_unit_test(descriptors_may_be_shorter_or_longer)};
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     return cmocka_run_group_tests(tests, NULL, close_context);
 }

@@ -1,4 +1,5 @@
-/* clattn: fused attention on any OpenCL device.
+/** @file
+ * clattn: fused attention on any OpenCL device.
  *
  * Conventions of the whole API:
  * - A struct that begins with `struct_size` may grow at its end. Set that field to the struct's
@@ -26,7 +27,7 @@
 extern "C" {
 #endif
 
-/** @name Statuses */
+/* Statuses */
 
 /** What a call returns. */
 typedef enum clattn_status {
@@ -46,7 +47,7 @@ CLATTN_API const char *clattn_last_error(void);
 /** The library's version, as "major.minor.patch". */
 CLATTN_API const char *clattn_version(void);
 
-/** @name Devices and contexts */
+/* Devices and contexts */
 
 /** A description of one OpenCL device. */
 typedef struct clattn_device_info {
@@ -115,7 +116,7 @@ CLATTN_API clattn_status clattn_context_get_info(const clattn_context *context,
 /** Waits for all work enqueued so far. */
 CLATTN_API clattn_status clattn_context_finish(clattn_context *context);
 
-/** @name Buffers and tensors */
+/* Buffers and tensors */
 
 /** Memory on the device. */
 typedef struct clattn_buffer clattn_buffer;
@@ -167,7 +168,7 @@ static inline clattn_tensor clattn_tensor_dense(clattn_buffer *buffer, clattn_dt
     return tensor;
 }
 
-/** @name Graphs */
+/* Graphs */
 
 /** Edges from keys to queries, checked once and kept on the device. */
 typedef struct clattn_graph clattn_graph;
@@ -188,7 +189,7 @@ CLATTN_API clattn_status clattn_graph_create_edges(clattn_context *context, int6
 /** Frees a graph. */
 CLATTN_API void clattn_graph_destroy(clattn_graph *graph);
 
-/** @name Masks and scores */
+/* Masks and scores */
 
 /** Bits of clattn_mask.flags: which of its parts apply. */
 enum clattn_mask_flags {
@@ -245,7 +246,7 @@ typedef struct clattn_score {
     float negative_slope; /**< Of the leaky ReLU. Default: 0.2. */
 } clattn_score;
 
-/** @name Attention */
+/* Attention */
 
 /** Bits of clattn_attention_desc.uses: the optional parts of a run that a plan must prepare. */
 enum clattn_uses {
@@ -329,8 +330,7 @@ CLATTN_API clattn_status clattn_plan_memory(clattn_context *context,
 /** Frees a plan. */
 CLATTN_API void clattn_plan_destroy(clattn_plan *plan);
 
-/** Enqueues attention, and allocates nothing. The same call on the same device gives the same bits.
- */
+/** Enqueues attention, and allocates nothing. The same call on one device gives the same bits. */
 CLATTN_API clattn_status clattn_plan_run(clattn_plan *plan, const clattn_attention_args *args);
 
 /** The tensors of a backward pass. Each has the shape and type of the one that it is the gradient
@@ -367,7 +367,7 @@ CLATTN_API clattn_status clattn_attend(clattn_context *context, const clattn_att
  * variant is passed over, force it in a plan and read the error. */
 CLATTN_API const char *clattn_kernel_name(int32_t index);
 
-/** @name Streams */
+/* Streams */
 
 /** Self-attention over frames that arrive in pieces, in bounded memory. */
 typedef struct clattn_stream clattn_stream;

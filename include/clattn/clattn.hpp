@@ -1,4 +1,5 @@
-/* clattn for C++17. Fields and calls mean what they do in the C headers.
+/** @file
+ * clattn for C++17. Fields and calls mean what they do in the C headers.
  *
  * Owners are move-only, and keep alive what they were made from, so they may be destroyed in any
  * order. A failure throws clattn::Error. Only Model and Encoder need libclattn_speech. */

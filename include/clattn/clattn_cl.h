@@ -1,4 +1,5 @@
-/* clattn inside an application that has its own OpenCL objects. Nothing here copies or waits. */
+/** @file
+ * clattn inside an application that has its own OpenCL objects. Nothing here copies or waits. */
 #ifndef CLATTN_CL_H
 #define CLATTN_CL_H
 
@@ -14,7 +15,7 @@
 extern "C" {
 #endif
 
-/** @name OpenCL interop */
+/* OpenCL interop */
 
 /** A context that enqueues on the application's in-order queue, which it retains. `desc` may be
  * NULL, and its `device` is ignored. A layer or an encoder makes CLBlast keep the queue's

@@ -1,4 +1,5 @@
-/* Multi-head self-attention with its projections. A part of libclattn; clattn.h includes it. */
+/** @file
+ * Multi-head self-attention with its projections. A part of libclattn; clattn.h includes it. */
 #ifndef CLATTN_LAYER_H
 #define CLATTN_LAYER_H
 
@@ -8,7 +9,7 @@
 extern "C" {
 #endif
 
-/** @name The self-attention layer */
+/* The self-attention layer */
 
 /** A projection `y = x W^T + b`, with `W` stored [out, in] as PyTorch does. With
  * CLATTN_LAYER_IN_OUT it is `y = x W + b`, with `W` stored [in, out]. Host arrays. */

@@ -1,4 +1,5 @@
-/* clattn_speech: samples in, frames or words out. The conventions are those of clattn.h.
+/** @file
+ * clattn_speech: samples in, frames or words out. The conventions are those of clattn.h.
  *
  * Push samples, finish, and read until nothing comes. Pushing only stores samples; reading does the
  * work, a piece at a time. So read between pushes to keep memory flat. One device, driver, version
@@ -15,7 +16,7 @@ extern "C" {
 /** Samples per second. They are mono, with full scale at -1 and 1. */
 #define CLATTN_SAMPLE_RATE 16000
 
-/** @name Models */
+/* Models */
 
 /** Weights on the device. Threads may share a model. Destroy it after its encoders. */
 typedef struct clattn_model clattn_model;
@@ -27,7 +28,7 @@ CLATTN_API clattn_status clattn_model_load(clattn_context *context, const char *
 /** Frees a model. */
 CLATTN_API void clattn_model_destroy(clattn_model *model);
 
-/** @name Encoders */
+/* Encoders */
 
 /** What an encoder gives. */
 typedef enum clattn_output {

@@ -1,4 +1,5 @@
-/* Graphs, plans, streams and the layer. A part of clattn.hpp. */
+/** @file
+ * Graphs, plans, streams and the layer. A part of clattn.hpp. */
 #ifndef CLATTN_CPP_ATTENTION_HPP
 #define CLATTN_CPP_ATTENTION_HPP
 

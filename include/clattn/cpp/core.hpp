@@ -1,4 +1,5 @@
-/* Errors, contexts and tensors. A part of clattn.hpp. */
+/** @file
+ * Errors, contexts and tensors. A part of clattn.hpp. */
 #ifndef CLATTN_CPP_CORE_HPP
 #define CLATTN_CPP_CORE_HPP
 

@@ -1,4 +1,5 @@
-/* Speech models and encoders. A part of clattn.hpp. */
+/** @file
+ * Speech models and encoders. A part of clattn.hpp. */
 #ifndef CLATTN_CPP_SPEECH_HPP
 #define CLATTN_CPP_SPEECH_HPP
 

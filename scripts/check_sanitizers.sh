@@ -1,0 +1,23 @@
+#!/bin/sh
+# Runs the host code under the address, undefined-behaviour, leak and thread sanitizers, and fuzzes
+# each parser for FUZZ_SECONDS. It needs Clang, and pytest with tests/requirements.txt.
+set -eu
+cd "$(dirname "$0")/.."
+# PoCL's LLVM replaces the signal stack. With randomised addresses, Clang 14's runtimes may not start.
+export ASAN_OPTIONS=use_sigaltstack=0 UBSAN_OPTIONS=print_stacktrace=1
+export LSAN_OPTIONS=suppressions=$PWD/tests/sanitizers/leaks.txt:print_suppressions=0
+export TSAN_OPTIONS=ignore_noninstrumented_modules=1
+mkdir -p build/tests/cache build-sanitize/tests
+ln -sfn ../../build/tests/cache build-sanitize/tests/cache
+
+cmake --preset sanitize >/dev/null
+cmake --build build-sanitize --parallel "$(nproc)" >/dev/null
+setarch -R ctest --test-dir build-sanitize --output-on-failure --parallel "$(nproc)" \
+    -E 'sweep_tile_(bf16|gpu|mma)|sweep_row_gpu|gpu_shapes|selection|train'
+CLATTN_BUILD=build-sanitize setarch -R pytest -q -k 'not (hour or kills or transcribe or devices)' \
+    tests/test_arrays.py tests/test_recordings.py tests/test_stress.py tests/test_fuzz.py
+
+cmake --preset threads >/dev/null
+cmake --build build-threads --parallel "$(nproc)" --target test_contexts >/dev/null
+cd build-threads
+CLATTN_CACHE_DIR=../build/tests/cache setarch -R tests/test_contexts 'threads*'
