@@ -1,6 +1,6 @@
 #!/bin/sh
-# Compares the libraries' binary interface with abi/. New functions, and new fields at the end of a
-# struct, pass. With --record, it first makes today's interface the baseline.
+# Compares the libraries' binary interface with abi/. Only new functions and constants pass.
+# After adding a field at the end of a struct, read the report, then run this with --record.
 set -eu
 cd "$(dirname "$0")/.."
 cmake -B build-abi -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=Debug -DCLATTN_PROGRAM=OFF \
@@ -11,6 +11,12 @@ for library in libclattn libclattn_speech; do
         --no-corpus-path --no-comp-dir-path --no-elf-needed --no-architecture --type-id-style hash \
         --suppressions abi/private.ignore build-abi/$library.so >build-abi/$library.xml
     [ "${1:-}" != --record ] || cp build-abi/$library.xml abi
-    abidiff --no-added-syms --suppressions abi/growth.ignore abi/$library.xml build-abi/$library.xml
+    abidiff --no-added-syms --suppressions abi/private.ignore abi/$library.xml build-abi/$library.xml
 done
+# Flags are no function's type, so libabigail does not see them.
+grep -hoE 'CLATTN_\w+ (= )?\(?-?[0-9]+\)?' include/clattn/*.h >build-abi/constants.txt
+[ "${1:-}" != --record ] || cp build-abi/constants.txt abi
+if grep -vxFf build-abi/constants.txt abi/constants.txt; then
+    echo "FAILED: those constants have changed" && exit 1
+fi
 echo "the binary interface is compatible with its baseline"
