@@ -88,6 +88,21 @@ def contexts(s: Setting) -> None:
         print(f"{options}: {s.errors(text)}, {seconds:.1f} s, {peak:.0f} MB", flush=True)
 
 
+def closeness(s: Setting) -> None:
+    """The cosine of each frame's embedding with its full-context one, over 120 s."""
+
+    def embed(context: object) -> Any:
+        output = s.folder / "e.npy"
+        s.run("encode", s.recording(120), "--model", s.model, "--context", context, "-o", output)
+        frames = np.load(output)
+        return frames / np.linalg.norm(frames, axis=1, keepdims=True)
+
+    full = embed("full")
+    for context in (2.5, 5, 10, 20):
+        cosines = (embed(context) * full).sum(1)
+        print(f"--context {context}: mean {cosines.mean():.3f}, median {np.median(cosines):.3f}")
+
+
 def memory(s: Setting) -> None:
     """Targets: under 1,200 MB, and an hour within 5% of 90 seconds."""
     s.transcribe(s.recording(31))
@@ -126,7 +141,8 @@ def whisper(s: Setting) -> None:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (pipeline, contexts, memory, features, whisper)}
+    known = (pipeline, contexts, closeness, memory, features, whisper)
+    suites = {suite.__name__: suite for suite in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", choices=suites)
     parser.add_argument("--model", required=True)
