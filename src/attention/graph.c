@@ -57,8 +57,8 @@ static clattn_status sort_edges(const clattn_graph *graph, edge_list list, host_
     CLA_NEW(host->row_starts, graph->query_count + 2);
     CLA_NEW(host->edge_keys, graph->edge_count);
     CLA_NEW(host->edge_ids, graph->edge_count);
-    int *next =
-        host->row_starts + 1; /* Once a row is filled, its cursor is the next one's start. */
+    /* Once a row is filled, its cursor is the next one's start. */
+    int *next = host->row_starts + 1;
     for (int64_t e = 0; e < graph->edge_count && !list.row_starts; e++)
         next[list.targets[e] + 1]++;
     for (int64_t i = 0; i < graph->query_count; i++)
