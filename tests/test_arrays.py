@@ -98,6 +98,8 @@ def test_edge_files(name):
     [
         ("0 1\n1 7\n", "edges, line 2: the node 7 is not from 0 to 2"),
         ("0 1\n\n1 x\n", "edges, line 3: 'x' is not a whole number"),
+        ("a,b\n#N/A,1\n", "edges, line 2: '#N/A' is not a whole number"),
+        ("a,b\nabout 0,1\n", "edges, line 2: 'about' is not a whole number"),
         ("2\n", "edges, line 1: '2' is not followed"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 1\n", "states 2 entries"),
     ],

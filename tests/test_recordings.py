@@ -105,7 +105,7 @@ def test_ffmpeg_opens_the_subtitles(clips):
 
 MANIFESTS = {
     "list.txt": '\ufeff# clips\r\nin/a b.wav\r\n\r\n"in/c.flac"\r\n',
-    "table.csv": "Text;Path\nx;in/a b.wav\ny;in/c.flac\n",
+    "table.csv": "My clips;\n;\nText;Path\nx;in/a b.wav\ny;in/c.flac\n",
     "nemo.json": '{"audio_filepath": "in/a b.wav"}\n{"audio_filepath": "in/c.flac", "offset": 0}\n',
 }
 
@@ -137,6 +137,8 @@ def test_bad_entries_are_reported_and_the_rest_go_on():
     clattn(*command, "out", "--kind", "kaldi", status=1, says="made with another output")
     Path("wav.scp").write_text("x a.wav\nx b.wav\n")
     clattn(*command, "new", status=1, says="the same id 'x'")
+    Path("all.json").write_text('[\n{"audio_filepath": "a.wav"}\n]\n')
+    clattn("features", "--manifest", "all.json", "--out-dir", "new", status=1, says="a JSON array")
     assert not Path("new").exists()
 
 

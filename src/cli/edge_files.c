@@ -10,6 +10,7 @@
 #include "cli/text.h"
 
 #define MAX_HEADINGS 2 /* A title and a row of column names. */
+#define SPREADSHEET_ERRORS "#N/A|#REF!|#VALUE!|#NAME?|#NUM!|#DIV/0!"
 #define RELABEL_HINT " (--relabel numbers sparse ids)"
 
 typedef struct reader {
@@ -80,7 +81,7 @@ static clattn_status take_sizes(reader *r, char **fields, int count) {
 /* A heading starts with no number, and has none where the nodes would be. */
 static bool take_heading(reader *r, char **fields, int count) {
     if (r->market || r->entries || r->headings == MAX_HEADINGS || is_number(fields[0]) ||
-        (count == 2 && is_number(fields[1])))
+        ((count == 2 || (r->headings && *fields[0])) && is_number(fields[count - 1])))
         return false;
     const int source =
         text_find_column(fields, count, "source|src|from|source_id|src_id|fromnodeid");
@@ -98,11 +99,12 @@ static clattn_status take_line(text_file *file, char *line) {
     char *fields[MAX_FIELDS];
     const bool banner =
         r->lines++ == 0 && strncasecmp(line + strspn(line, "%"), "MatrixMarket", 12) == 0;
-    if (!banner && (*line == '#' || *line == '%'))
-        return CLATTN_OK;
+    const bool marked = *line == '#' || *line == '%';
     const int count = text_split(line, ",;| \t", fields);
     if (banner)
         return take_banner(r, fields, count);
+    if (marked && text_find_column(fields, 1, SPREADSHEET_ERRORS) < 0)
+        return CLATTN_OK;
     if (r->market && !r->sized)
         return take_sizes(r, fields, count);
     if (take_heading(r, fields, count))

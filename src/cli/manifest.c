@@ -11,6 +11,7 @@
 #include "cli/text.h"
 
 #define MAX_DEPTH 32
+#define MAX_TITLES 2
 #define MAX_SECONDS 1e9
 #define MAX_NAME_BYTES 250 /* With an extension, the 255 of most file systems. */
 #define PATH_COLUMNS                                                                               \
@@ -134,32 +135,44 @@ static char *after_key(char *line) {
     return line + strspn(line, " \t");
 }
 
-/* Says whether the first line is a row of column names, which it then cuts up. */
-static bool choose_form(const text_file *file, reader *r, char *line) {
+/* A row of column names makes the file a table, and the few lines above it titles. */
+static bool take_header(const text_file *file, reader *r, const char *line) {
     char copy[CLA_PATH_BYTES], *fields[MAX_FIELDS];
-    if (*line == '{') {
-        r->form = JSON_LINES;
+    if (r->form > PATHS || r->list->count > MAX_TITLES || exists(file, line) || is_media(line))
         return false;
-    }
+    for (int64_t i = 0; i < r->list->count; i++)
+        if (is_media(r->list->items[i].path) || exists(file, r->list->items[i].path))
+            return false;
     r->separator[0] = line[strcspn(line, ",;\t")];
     snprintf(copy, sizeof copy, "%s", line);
     const int count = text_split(copy, r->separator, fields);
     r->path_column = text_find_column(fields, count, PATH_COLUMNS);
     r->id_column = text_find_column(fields, count, ID_COLUMNS);
+    if (r->path_column < 0)
+        return false;
+    manifest_free(r->list);
+    *r->list = (manifest){0};
+    r->form = TABLE;
+    return true;
+}
+
+static clattn_status choose_form(const text_file *file, reader *r, char *line) {
+    CHECK_FILE(*line != '[' || is_media(line) || exists(file, line),
+               "this is a JSON array; put one object on each line");
     const bool keyed = strcasecmp(extension_of(file->path), ".scp") == 0 ||
                        (!exists(file, line) && *after_key(line) &&
                         (exists(file, after_key(line)) || line[strlen(line) - 1] == '|'));
-    r->form = r->path_column >= 0 && !exists(file, line) && !is_media(line) ? TABLE
-              : keyed                                                       ? KALDI
-                                                                            : PATHS;
-    return r->form == TABLE;
+    r->form = *line == '{' ? JSON_LINES : keyed ? KALDI : PATHS;
+    return CLATTN_OK;
 }
 
 static clattn_status take_line(text_file *file, char *line) {
     reader *r = file->user;
     char *fields[MAX_FIELDS];
-    if ((*line == '#' && !exists(file, line)) || (r->form == UNKNOWN && choose_form(file, r, line)))
+    if ((*line == '#' && !exists(file, line)) || (*line != '{' && take_header(file, r, line)))
         return CLATTN_OK;
+    if (r->form == UNKNOWN)
+        CLA_TRY(choose_form(file, r, line));
     if (r->form == JSON_LINES)
         return take_json(file, line);
     if (r->form == TABLE) {
