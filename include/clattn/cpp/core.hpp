@@ -37,7 +37,7 @@ inline void check(clattn_status status) {
 
 /** A C struct with its size set and all else zero. */
 template <class T> struct Sized : T {
-    Sized() noexcept : T{} { this->struct_size = sizeof(T); }
+    Sized() noexcept : T() { this->struct_size = sizeof(T); }
 };
 
 /** The base of all owners. */
