@@ -3,8 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 git ls-files '*.c' '*.h' '*.cl' '*.cpp' '*.hpp' | xargs clang-format --dry-run --Werror
-git ls-files '*.cpp' '*.c' |
-    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build 2> >(grep -v 'warnings\? generated' >&2)
+tidy() {
+    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build "$@" 2> >(grep -v 'warnings\? generated' >&2)
+}
+git ls-files '*.c' | tidy
+# At its default depth, the analyser spends minutes in the standard library.
+git ls-files '*.cpp' | tidy --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000}
 ruff check
 ruff format --check
 mypy

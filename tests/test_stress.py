@@ -65,7 +65,8 @@ def test_ctrl_c_keeps_the_old_output_and_no_part():
     audio = Path(noise("a.wav", 900000)).read_bytes()
     Path("out").mkdir(), Path("out/y.npy").write_text("old")
     command = [PROGRAM, "features", "-", "-o", "out/y.npy"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as run:
+    # A shell's background jobs inherit an ignored SIGINT, which the program respects.
+    with subprocess.Popen(["env", "--default-signal=INT", *command], stdin=subprocess.PIPE) as run:
         run.stdin.write(audio[:-1000]), run.stdin.flush()
         while run.poll() is None and len(contents("out")) == 1:
             time.sleep(0.01)
