@@ -161,7 +161,9 @@ def pyg(w: Work) -> Run:
 
 
 def csr(w: Work) -> Run:
-    pairs = torch.sparse_coo_tensor(torch.randint(w.sizes[2], (2, w.edges)), torch.ones(w.edges))
+    nodes = w.sizes[2]
+    edges = torch.randint(nodes, (2, w.edges))
+    pairs = torch.sparse_coo_tensor(edges, torch.ones(w.edges), (nodes, nodes))
     pattern = pairs.coalesce().to_sparse_csr().to(DEVICE)
     starts, columns = pattern.crow_indices(), pattern.col_indices()
     counts = starts.diff()
