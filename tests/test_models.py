@@ -66,7 +66,7 @@ def test_live_words_come_before_the_input_ends(clips):
     with subprocess.Popen(["timeout", "100", *command], 0, stdin=-1, stdout=-1) as live:
         live.stdin.write(clips[0].read_bytes()[: 6 * 32000])
         live.stdin.flush()
-        assert live.stdout.read(3) == b"AND"
+        assert b"".join(live.stdout.read(1) for _ in range(4)) == b"AND "
         assert b"DASHWOOD" in live.communicate()[0]
 
 
