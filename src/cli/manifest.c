@@ -83,6 +83,10 @@ static bool exists(const text_file *file, const char *path) {
     return access(locate(file, path, beside), F_OK) == 0;
 }
 
+static bool may_be_recording(const text_file *file, const char *path) {
+    return is_media(path) || exists(file, path);
+}
+
 static clattn_status add_listed(const text_file *file, const char *id, const char *path) {
     char beside[CLA_PATH_BYTES];
     manifest *list = ((reader *)file->user)->list;
@@ -138,10 +142,10 @@ static char *after_key(char *line) {
 /* A row of column names makes the file a table, and the few lines above it titles. */
 static bool take_header(const text_file *file, reader *r, const char *line) {
     char copy[CLA_PATH_BYTES], *fields[MAX_FIELDS];
-    if (r->form > PATHS || r->list->count > MAX_TITLES || exists(file, line) || is_media(line))
+    if (r->form > PATHS || r->list->count > MAX_TITLES || may_be_recording(file, line))
         return false;
     for (int64_t i = 0; i < r->list->count; i++)
-        if (is_media(r->list->items[i].path) || exists(file, r->list->items[i].path))
+        if (may_be_recording(file, r->list->items[i].path))
             return false;
     r->separator[0] = line[strcspn(line, ",;\t")];
     snprintf(copy, sizeof copy, "%s", line);
@@ -157,7 +161,7 @@ static bool take_header(const text_file *file, reader *r, const char *line) {
 }
 
 static clattn_status choose_form(const text_file *file, reader *r, char *line) {
-    CHECK_FILE(*line != '[' || is_media(line) || exists(file, line),
+    CHECK_FILE(*line != '[' || may_be_recording(file, line),
                "this is a JSON array; put one object on each line");
     const bool keyed = strcasecmp(extension_of(file->path), ".scp") == 0 ||
                        (!exists(file, line) && *after_key(line) &&
