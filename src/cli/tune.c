@@ -15,9 +15,9 @@
 #define DEFAULT_SECONDS 300
 #define LEAST_GAIN 1.03 /* Below this, a candidate's lead may be noise. */
 
-/* A candidate hangs if it takes this long, which allows for compiling, beyond five times its
- * subject's first. */
-#define HANG_SECONDS 30
+/* A candidate hangs if it takes this long beyond five times its subject's first. That one may have
+ * been cached or avoided, so this alone must allow for compiling on a slow and busy machine. */
+#define HANG_SECONDS 90
 
 #define OUT_OF_TIME CLATTN_ERROR_CANCELLED
 
@@ -108,17 +108,17 @@ static clattn_status time_candidate(search *s, int index, double *seconds) {
 }
 
 /* It starts from the choice in use. A rival must win twice, the second time right after that. */
-static clattn_status tune_subject(search *s, int first, int end) {
+static clattn_status tune_subject(search *s) {
     const candidate *all = s->shared->candidates;
     const double start = cla_seconds();
-    int best = first;
+    const int count = s->shared->count;
+    int best = 0;
     double to_beat, seconds;
-    for (int i = first; i < end; i++)
+    for (int i = 0; i < count; i++)
         best = cla_tuning_has(&s->tuning, &all[i].setting) ? i : best;
-    s->hang_seconds = 10 * HANG_SECONDS;
     CLA_TRY(time_candidate(s, best, &to_beat));
     s->hang_seconds = HANG_SECONDS + 5 * (cla_seconds() - start);
-    for (int i = first, initial = best; i < end; i++) {
+    for (int i = 0, initial = best; i < count; i++) {
         if (i == initial)
             continue;
         CLA_TRY(time_candidate(s, i, &seconds));
@@ -138,9 +138,15 @@ static clattn_status tune_subject(search *s, int first, int end) {
     return CLATTN_OK;
 }
 
+static clattn_status list_subject(search *s, int subject) {
+    s->shared->subject = subject;
+    s->hang_seconds = 3 * HANG_SECONDS; /* Also for the first candidate. */
+    return isolate(s, list_candidates);
+}
+
 static clattn_status tune(search *s) {
     const exchange *shared = s->shared;
-    CLA_TRY(isolate(s, list_candidates));
+    CLA_TRY(list_subject(s, 0));
     CHECK_FILE(cla_tuning_path(s->path, shared->folder, &shared->info),
                "there is no cache folder for the result; set CLATTN_CACHE_DIR");
     CHECK_FILE(cla_make_folders(shared->folder), "cannot create %s: %s", shared->folder,
@@ -149,17 +155,16 @@ static clattn_status tune(search *s) {
         progress_say("%s cannot be read, and is replaced", s->path);
     printf("Tuning %s into %s\n", shared->info.name, s->path);
     fflush(stdout);
-    for (int first = 0, end = 0; first < shared->count; first = end) {
-        while (end < shared->count && strcmp(shared->candidates[end].setting.subject,
-                                             shared->candidates[first].setting.subject) == 0)
-            end++;
-        CLA_TRY(tune_subject(s, first, end));
+    CLA_TRY(tune_subject(s));
+    for (int subject = 1; subject < SUBJECTS; subject++) {
+        CLA_TRY(list_subject(s, subject));
+        CLA_TRY(tune_subject(s));
     }
     return CLATTN_OK;
 }
 
 clattn_status run_tune(const arguments *args) {
-    static search s = {.hang_seconds = INFINITY};
+    static search s;
     int64_t seconds = DEFAULT_SECONDS;
     CHECK_USAGE(args->file_count == 0, "tune takes no files");
     CLA_TRY(option_integer(args, OPT_SECONDS, 1, &seconds));

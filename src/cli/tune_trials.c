@@ -35,19 +35,24 @@ static clattn_status list_tiles(clattn_context *context, clattn_dtype dtype, int
     return CLATTN_OK;
 }
 
+/* The subjects that matter most come first, since the time may run out. */
 clattn_status list_candidates(clattn_context *context, exchange *shared) {
+    static const struct {
+        clattn_dtype dtype;
+        int dim; /* 0 for CLBlast. */
+    } subjects[SUBJECTS] = {{CLATTN_F32, 64},  {CLATTN_F32, 0},   {CLATTN_F32, 128},
+                            {CLATTN_F16, 64},  {CLATTN_BF16, 64}, {CLATTN_F16, 128},
+                            {CLATTN_BF16, 128}};
+    const int dim = subjects[shared->subject].dim;
     candidate next = {0};
     shared->info = context->device.info;
+    shared->count = 0;
     memcpy(shared->folder, context->cache_dir, sizeof shared->folder);
     context->tuning.count = 0;
-    CLA_TRY(list_tiles(context, CLATTN_F32, 64, shared));
+    if (dim)
+        return list_tiles(context, subjects[shared->subject].dtype, dim, shared);
     for (int i = 0; cla_gemm_setting(&context->device, i, &next.setting); i++)
         add(shared, next);
-    CLA_TRY(list_tiles(context, CLATTN_F32, 128, shared));
-    for (int dim = 64; dim <= 128; dim *= 2) {
-        CLA_TRY(list_tiles(context, CLATTN_F16, dim, shared));
-        CLA_TRY(list_tiles(context, CLATTN_BF16, dim, shared));
-    }
     return CLATTN_OK;
 }
 

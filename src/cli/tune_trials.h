@@ -5,7 +5,8 @@
 #include "cli/cli.h"
 #include "runtime/tuning.h"
 
-#define MAX_CANDIDATES 128
+#define SUBJECTS 7
+#define MAX_CANDIDATES 32
 
 typedef struct candidate {
     cla_setting setting;
@@ -17,7 +18,8 @@ typedef struct candidate {
 /* Memory that the processes share. */
 typedef struct exchange {
     const char *device;
-    /* From list_candidates(). Each subject's are together, its default first. */
+    /* To and from list_candidates(). The default comes first. */
+    int subject;
     clattn_device_info info;
     char folder[CLA_PATH_BYTES];
     candidate candidates[MAX_CANDIDATES];
