@@ -146,7 +146,10 @@ clattn_status cla_variant_fit(const cla_variant *variant, const cla_device *devi
 }
 
 const char *clattn_kernel_name(int32_t index) {
-    return index >= 0 && (size_t)index < CLA_COUNT(cla_variants) ? cla_variants[index].name : NULL;
+    for (const cla_variant *variant = cla_variants; variant->name; variant++)
+        if (index >= 0 && !variant->emulated && index-- == 0)
+            return variant->name;
+    return NULL;
 }
 
 cla_options cla_score_options(const cla_device *device, const cla_spec *spec, bool gpu_shape) {
