@@ -230,7 +230,7 @@ typedef enum clattn_score_kind {
     CLATTN_SCORE_GATV2 = 2     /**< `scale * w . leaky_relu(q + k)`; the default scale is 1. */
 } clattn_score_kind;
 
-/** Bits of clattn_score.flags: which of its numbers replace their default. */
+/** Bits of clattn_score.flags: which of its numbers replace their default even when zero. */
 enum clattn_score_flags {
     CLATTN_SCORE_SCALE = 1,
     CLATTN_SCORE_NEGATIVE_SLOPE = 2
