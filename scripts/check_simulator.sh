@@ -7,12 +7,12 @@ export CLATTN_KERNELS=gpu
 
 simulate() { # local bytes, work-items, command
     local log status=0
-    log=$(oclgrind --data-races --local-mem-size "$1" --max-wgsize "$2" "${@:3}" 2>&1 >/dev/null) || status=1
+    log=$(oclgrind --data-races --max-errors 10 --local-mem-size "$1" --max-wgsize "$2" "${@:3}" 2>&1 >/dev/null) || status=1
     if grep -v '^\[  PASSED  \]' <<<"$log" | grep -m 30 . || [ $status != 0 ]; then
         echo "FAILED at $1 bytes and $2 work-items: ${*:3}"
         return 1
     fi
-    echo "clean at $1 bytes and $2 work-items: ${*:3}"
+    echo "clean at $1 bytes and $2 work-items, after $SECONDS s: ${*:3}"
 }
 export -f simulate
 

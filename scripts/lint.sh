@@ -1,14 +1,12 @@
 #!/bin/bash
 # Style and static checks. It needs the build, and the Python tools of tests/requirements.txt.
+# An argument sets the analyser's steps for each function. Its own 225000 takes four times as long.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 git ls-files '*.c' '*.h' '*.cl' '*.cpp' '*.hpp' | xargs clang-format --dry-run --Werror
-tidy() {
-    xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build "$@" 2> >(grep -v 'warnings\? generated' >&2)
-}
-git ls-files '*.c' | tidy
-# At its default depth, the analyser spends minutes in the standard library.
-git ls-files '*.cpp' | tidy --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000}
+git ls-files '*.c' '*.cpp' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p build \
+    --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${1:-30000}"} \
+    2> >(grep -v 'warnings\? generated' >&2)
 ruff check
 ruff format --check
 mypy

@@ -8,7 +8,7 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models"
   STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 if(CMAKE_C_FLAGS MATCHES sanitize) # Instrumented, the reference would take most of the run.
-  set_source_files_properties(support/reference.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+  target_compile_options(test_support PRIVATE -O2 -fno-sanitize=all)
 endif()
 
 add_executable(list_programs list_programs.c)

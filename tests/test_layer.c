@@ -23,9 +23,11 @@ typedef struct model {
 static double project(const model *m, int which, const double *x, int64_t out) {
     const array *w = &m->learned[1 + which];
     const bool in_out = m->flags & CLATTN_LAYER_IN_OUT;
+    const double *first = in_out ? at(w, 0, 0, 0, out) : at(w, 0, 0, out, 0);
+    const int64_t count = w->shape[in_out ? 2 : 3], step = in_out ? w->shape[3] : 1;
     double sum = m->learned[5 + which].data[out];
-    for (int64_t i = 0; i < w->shape[in_out ? 2 : 3]; i++)
-        sum += x[i] * (in_out ? *at(w, 0, 0, i, out) : *at(w, 0, 0, out, i));
+    for (int64_t i = 0; i < count; i++)
+        sum += x[i] * first[i * step];
     return sum;
 }
 

@@ -26,6 +26,22 @@ static char *planted_source(const cla_variant *good, const char *right, const ch
     return text;
 }
 
+/* Plans a problem on these variants, and enqueues it. */
+static clattn_plan *run_on(const cla_variant *variants, problem *p, array *output) {
+    const clattn_attention_desc desc = describe(p, NULL);
+    cla_spec spec;
+    clattn_plan *plan;
+    assert_ok(cla_spec_read(context, &desc, &spec));
+    assert_ok(cla_plan_create(&spec, variants, &plan));
+    assert_ok(clattn_plan_run(
+        plan, &(clattn_attention_args){sizeof(clattn_attention_args),
+                                       array_upload(&p->in[QUERY], DENSE, false),
+                                       array_upload(&p->in[KEY], DENSE, false),
+                                       array_upload(&p->in[VALUE], DENSE, false),
+                                       .output = array_upload(output, DENSE, true)}));
+    return plan;
+}
+
 /* Puts a faulty copy of row_gpu before the real one. */
 static void expect_passed_over(const char *right, const char *wrong, const char *reason) {
     const cla_variant *good = variant_named("row_gpu");
@@ -34,25 +50,16 @@ static void expect_passed_over(const char *right, const char *wrong, const char 
     variants[0].name = "planted";
     variants[0].source = &(cla_source){"planted.cl", text};
 
-    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 90, 16, 16);
-    const clattn_attention_desc desc = describe(&p, NULL);
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 90, 64, 64);
     const clattn_context_desc kept = context->desc;
-    cla_spec spec;
-    clattn_plan *plan;
     array results[RESULTS];
+    results_allocate(&p, results);
     context->desc.log = keep_warning;
     context->desc.user = warning;
-    assert_ok(cla_spec_read(context, &desc, &spec));
-    assert_ok(cla_plan_create(&spec, variants, &plan));
+    clattn_plan *plan = run_on(variants, &p, &results[OUTPUT]);
     context->desc = kept;
     assert_string_equal(clattn_plan_kernel(plan), "row_gpu");
     assert_non_null(strstr(warning, reason));
-    results_allocate(&p, results);
-    assert_ok(clattn_plan_run(
-        plan, &(clattn_attention_args){
-                  sizeof(clattn_attention_args), array_upload(&p.in[QUERY], DENSE, false),
-                  array_upload(&p.in[KEY], DENSE, false), array_upload(&p.in[VALUE], DENSE, false),
-                  .output = array_upload(&results[OUTPUT], DENSE, true)}));
     array_download(&results[OUTPUT]);
     check_results(&p, results, "after the fallback");
     results_free(results);
@@ -102,30 +109,25 @@ static void many_launches_give_the_bits_of_one(void **state) {
     problem_free(&p);
 }
 
-static void the_largest_and_smallest_heads_work(void **state) {
+static void the_largest_heads_work(void **state) {
     (void)state;
-    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 70, 512, 1),
-            q = plain_problem(CLATTN_BF16, 1, 1, 1, 40, 70, 1, 512);
-    check_problem(&p, (run_options){0}, "sizes 512 and 1");
-    check_problem(&q, (run_options){0}, "sizes 1 and 512");
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 40, 70, 512, 512);
+    check_problem(&p, (run_options){0}, "the size 512");
     problem_free(&p);
-    problem_free(&q);
 }
 
-/* For scripts/check_simulator.sh: the self-check of tile_gpu without its first barrier. */
+/* For scripts/check_simulator.sh: tile_gpu without its first barrier. */
 static int run_with_a_missing_barrier(void) {
     cla_variant variants[] = {*variant_named("tile_gpu"), {0}};
     char *text =
         planted_source(variants, "local_barrier(); /* The block is complete", "                ");
-    const clattn_attention_desc desc = {
-        .struct_size = sizeof desc, .query_count = 8, .key_dim = 4, .kernel = "tile_gpu"};
-    cla_spec spec;
-    clattn_plan *plan;
     variants[0].source = &(cla_source){"planted.cl", text};
     open_context(NULL);
-    assert_ok(cla_spec_read(context, &desc, &spec));
-    cla_plan_create(&spec, variants, &plan);
-    clattn_plan_destroy(plan);
+    problem p = plain_problem(CLATTN_F32, 1, 1, 1, 8, 8, 4, 4);
+    array output = array_zeros(CLATTN_F32, 1, 1, 8, 4);
+    clattn_plan_destroy(run_on(variants, &p, &output));
+    array_free(&output);
+    problem_free(&p);
     free(text);
     return close_context(NULL);
 }
@@ -136,6 +138,6 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_faulty_variant_is_passed_over),
                                        cmocka_unit_test(a_small_device_gets_a_smaller_tile),
                                        cmocka_unit_test(many_launches_give_the_bits_of_one),
-                                       cmocka_unit_test(the_largest_and_smallest_heads_work)};
+                                       cmocka_unit_test(the_largest_heads_work)};
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

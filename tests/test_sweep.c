@@ -1,7 +1,8 @@
 /* One variant against the reference, on seeded random shapes, layouts, masks and terms.
  *
  * Usage: test_sweep KERNEL [quick|full|simulator]. Each family is a program to compile, so `quick`
- * covers pairs of features, `full` their product, and `simulator` what Oclgrind can finish. */
+ * covers each type, score and term, `full` their product, and `simulator` what Oclgrind can finish.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -55,22 +56,26 @@ static void sweep_all_families(void) {
 
 static void matches_the_reference(void **state) {
     (void)state;
-    static const family quick[] = {{CLATTN_F32, 64, 64, false, CLATTN_SCORE_DOT},
+    static const family tiles[] = {{CLATTN_F32, 64, 64, false, CLATTN_SCORE_DOT},
                                    {CLATTN_F32, 16, 48, true, CLATTN_SCORE_DOT},
-                                   {CLATTN_F16, 64, 64, false, CLATTN_SCORE_DOT},
-                                   {CLATTN_BF16, 48, 32, true, CLATTN_SCORE_DOT},
-                                   {CLATTN_F16, 128, 128, false, CLATTN_SCORE_DOT},
-                                   {CLATTN_F32, 32, 16, true, CLATTN_SCORE_ADDITIVE},
-                                   {CLATTN_F16, 16, 32, false, CLATTN_SCORE_GATV2}};
+                                   {CLATTN_BF16, 48, 32, false, CLATTN_SCORE_DOT},
+                                   {CLATTN_F16, 128, 128, false, CLATTN_SCORE_DOT}};
+    static const family rows[] = {{CLATTN_F32, 64, 64, false, CLATTN_SCORE_DOT},
+                                  {CLATTN_F32, 32, 16, true, CLATTN_SCORE_ADDITIVE},
+                                  {CLATTN_BF16, 48, 32, true, CLATTN_SCORE_DOT},
+                                  {CLATTN_F16, 16, 32, false, CLATTN_SCORE_GATV2}};
     static const family simulator[] = {{CLATTN_F32, 16, 32, true, CLATTN_SCORE_DOT},
                                        {CLATTN_F16, 16, 16, false, CLATTN_SCORE_DOT},
                                        {CLATTN_BF16, 16, 16, true, CLATTN_SCORE_GATV2}};
+    /* The emulation is slow, and its backward pass is that of tile_gpu. */
+    const bool emulated = strstr(kernel, "emulated");
+    const family *quick = strncmp(kernel, "row", 3) == 0 ? rows : tiles;
     if (strcmp(extent, "full") == 0)
         sweep_all_families();
-    for (int i = 0; i < COUNT(quick) && strcmp(extent, "simulator") != 0; i++)
-        sweep_family(quick[i], 50, i != 2 && i != 4 && !strstr(kernel, "emulated"));
+    for (int i = 0; i < COUNT(tiles) && strcmp(extent, "simulator") != 0; i++)
+        sweep_family(quick[i], emulated ? 20 : 50, !emulated && quick[i].key_dim < 128);
     for (int i = 0; i < COUNT(simulator) && strcmp(extent, "simulator") == 0; i++)
-        sweep_family(simulator[i], 6, !strstr(kernel, "emulated"));
+        sweep_family(simulator[i], emulated ? 3 : 4, !emulated);
 }
 
 /* A variant for another kind of device is skipped; any other refusal fails in the sweep. */

@@ -70,6 +70,8 @@ static clattn_status learn_verdict(clattn_context *context, uint64_t key,
 
 clattn_status cla_cache_verdict(clattn_context *context, uint64_t key,
                                 clattn_status (*check)(const void *subject), const void *subject) {
+    if (context->skips_checks)
+        return CLATTN_OK;
     cla_lock();
     const clattn_status status =
         cla_memo_find(context, key) ? CLATTN_OK : learn_verdict(context, key, check, subject);

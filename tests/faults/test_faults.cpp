@@ -5,14 +5,15 @@
 #include <filesystem>
 #include <unistd.h>
 
+extern "C" {
+#include "base/error.h"
+#include "runtime/gemm.h"
+}
+
 #include "shim.h"
 #include "support/scenes.hpp"
 
 #include "clattn/clattn_cl.h"
-
-extern "C" {
-#include "base/error.h"
-}
 
 using namespace scenes;
 
@@ -54,8 +55,22 @@ static void fail_each_call(const std::function<Floats()> &scene) {
     assert_true(errors > 0);
 }
 
-template <Floats (*scene)(const Context &)> static void in_a_new_context(void ** /*state*/) {
-    fail_each_call([] { return scene(Context()); });
+static void in_a_new_context(void ** /*state*/) {
+    fail_each_call([] { return stream(Context()); });
+}
+
+template <Floats (*scene)(const Context &)> static void in_one_context(void ** /*state*/) {
+    const Context own;
+    fail_each_call([&] { return scene(own); });
+}
+
+static void while_clblast_is_checked(void ** /*state*/) {
+    ContextDesc desc;
+    desc.flags = CLATTN_CONTEXT_NO_CACHE;
+    fail_each_call([&] {
+        check(cla_gemm_prepare(Context(desc).get()));
+        return Floats();
+    });
 }
 
 /* Programs are built and checked. A failure on the way must not be kept as a kernel's fault. */
@@ -134,9 +149,10 @@ static void a_plan_takes_its_stated_memory_and_a_run_none(void ** /*state*/) {
 }
 
 int main(int argc, char **argv) {
-    const CMUnitTest tests[] = {cmocka_unit_test(in_a_new_context<attention>),
-                                cmocka_unit_test(in_a_new_context<stream>),
-                                cmocka_unit_test(in_a_new_context<layer>),
+    const CMUnitTest tests[] = {cmocka_unit_test(in_a_new_context),
+                                cmocka_unit_test(in_one_context<attention>),
+                                cmocka_unit_test(in_one_context<layer>),
+                                cmocka_unit_test(while_clblast_is_checked),
                                 cmocka_unit_test(with_an_empty_cache),
                                 cmocka_unit_test(on_the_applications_queue),
                                 cmocka_unit_test(speech),

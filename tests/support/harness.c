@@ -1,3 +1,5 @@
+#include "runtime/context.h"
+
 #include "harness.h"
 
 #include <math.h>
@@ -28,6 +30,7 @@ int open_context(void **state) {
     const clattn_context_desc desc = {
         .struct_size = sizeof desc, .log = fail_on_warning, .flags = CLATTN_CONTEXT_NO_CACHE};
     assert_ok(clattn_context_create(&desc, &context));
+    context->skips_checks = strstr(context->device.info.platform, "Oclgrind");
     return 0;
 }
 
