@@ -100,6 +100,7 @@ def test_edge_files(name):
         ("0 1\n\n1 x\n", "edges, line 3: 'x' is not a whole number"),
         ("a,b\n#N/A,1\n", "edges, line 2: '#N/A' is not a whole number"),
         ("a,b\nabout 0,1\n", "edges, line 2: 'about' is not a whole number"),
+        ("ID,u,v\n0,1,2\n", "edges, line 1: it is unclear which columns hold the nodes"),
         ("2\n", "edges, line 1: '2' is not followed"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 1\n", "states 2 entries"),
     ],

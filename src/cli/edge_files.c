@@ -79,19 +79,24 @@ static clattn_status take_sizes(reader *r, char **fields, int count) {
 }
 
 /* A heading starts with no number, and has none where the nodes would be. */
-static bool take_heading(reader *r, char **fields, int count) {
-    if (r->market || r->entries || r->headings == MAX_HEADINGS || is_number(fields[0]) ||
-        ((count == 2 || (r->headings && *fields[0])) && is_number(fields[count - 1])))
-        return false;
+static bool is_heading(const reader *r, char **fields, int count) {
+    return !r->market && !r->entries && r->headings < MAX_HEADINGS && !is_number(fields[0]) &&
+           !((count == 2 || (r->headings && *fields[0])) && is_number(fields[count - 1]));
+}
+
+static clattn_status take_heading(reader *r, char **fields, int count) {
     const int source =
         text_find_column(fields, count, "source|src|from|source_id|src_id|fromnodeid");
     const int target =
         text_find_column(fields, count, "target|dst|dest|destination|to|target_id|dst_id|tonodeid");
+    const bool named = source >= 0 && target >= 0;
     const int first = !*fields[0]; /* pandas puts its unnamed index first. */
-    r->source_column = source >= 0 && target >= 0 ? source : first;
-    r->target_column = source >= 0 && target >= 0 ? target : first + 1;
+    CHECK_FILE(named || count < 3 || text_find_column(fields, 1, "id|index|edge_id|weight") < 0,
+               "it is unclear which columns hold the nodes; name them source and target");
+    r->source_column = named ? source : first;
+    r->target_column = named ? target : first + 1;
     r->headings++;
-    return true;
+    return CLATTN_OK;
 }
 
 static clattn_status take_line(text_file *file, char *line) {
@@ -107,8 +112,8 @@ static clattn_status take_line(text_file *file, char *line) {
         return CLATTN_OK;
     if (r->market && !r->sized)
         return take_sizes(r, fields, count);
-    if (take_heading(r, fields, count))
-        return CLATTN_OK;
+    if (is_heading(r, fields, count))
+        return take_heading(r, fields, count);
     int64_t source, target;
     CHECK_FILE(count > r->source_column && count > r->target_column,
                "'%.40s' is not followed by a second node", fields[0]);
