@@ -8,7 +8,7 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models"
   STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 if(CMAKE_C_FLAGS MATCHES sanitize) # Instrumented, the reference would take most of the run.
-  target_compile_options(test_support PRIVATE -O2 -fno-sanitize=all)
+  set_source_files_properties(${support} test_layer.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 endif()
 
 add_executable(list_programs list_programs.c)
@@ -54,6 +54,6 @@ endforeach()
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_subdirectory(faults)
 endif()
-if(CLATTN_PROGRAM AND CMAKE_C_FLAGS MATCHES fuzzer)
+if(CLATTN_PROGRAM AND CLATTN_FUZZ) # The sanitize preset sets it.
   add_subdirectory(fuzz)
 endif()

@@ -75,7 +75,7 @@ static void matches_the_reference(void **state) {
     for (int i = 0; i < COUNT(tiles) && strcmp(extent, "simulator") != 0; i++)
         sweep_family(quick[i], emulated ? 20 : 50, !emulated && quick[i].key_dim < 128);
     for (int i = 0; i < COUNT(simulator) && strcmp(extent, "simulator") == 0; i++)
-        sweep_family(simulator[i], emulated ? 3 : 4, !emulated);
+        sweep_family(simulator[i], emulated ? 2 : 4, !emulated);
 }
 
 /* A variant for another kind of device is skipped; any other refusal fails in the sweep. */

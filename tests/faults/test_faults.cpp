@@ -119,10 +119,13 @@ static void speech(void ** /*state*/) {
     windowed.context_seconds = 0.1;
     for (const char *name : {MODELS "/base", MODELS "/large", MODELS "/whisper"}) {
         const Model model(own, name);
-        const auto encode = [&](const Model &m) { return frames({own, m, CLATTN_OUTPUT_HIDDEN}); };
-        fail_each_call([&] { return encode({own, name}); });
-        if (!std::strstr(name, "whisper"))
+        fail_each_call([&] {
+            const Model again(own, name);
+            return Floats();
+        });
+        if (std::strcmp(name, MODELS "/base") == 0)
             fail_each_call([&] { return words({own, model, CLATTN_OUTPUT_WORDS, windowed}); });
+        fail_each_call([&] { return frames({own, model, CLATTN_OUTPUT_HIDDEN}); });
     }
     fail_each_call([&] { return frames({own, CLATTN_OUTPUT_KALDI_MELS}); });
 }

@@ -1,7 +1,15 @@
+# Only the parsers count their branches for the fuzzer, which would slow the other tests.
+target_compile_options(clattn_cli PRIVATE -fsanitize=fuzzer-no-link)
+set(parsers speech/safetensors.c runtime/tuning.c runtime/cache.c)
+list(TRANSFORM parsers PREPEND ${clattn_SOURCE_DIR}/src/)
+set_source_files_properties(${parsers} DIRECTORY ${clattn_SOURCE_DIR}
+  PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+
 foreach(parser npy safetensors graph manifest tuning cache)
   add_executable(fuzz_${parser} parsers.c)
   clattn_compile_options(fuzz_${parser})
   target_compile_definitions(fuzz_${parser} PRIVATE PARSER=fuzz_${parser})
+  target_compile_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzz_${parser} PRIVATE clattn_objects clattn_speech_objects clattn_trial
     clattn_cli)
