@@ -11,9 +11,10 @@
 #define SKIPPED 77
 
 static const char *kernel, *extent;
+static bool by_rows;
 
 static void sweep_family(family f, int problems, bool gradients) {
-    const bool by_rows = strncmp(kernel, "row", 3) == 0, small = strcmp(extent, "simulator") == 0;
+    const bool small = strcmp(extent, "simulator") == 0;
     if (strcmp(kernel, "tile_bf16") == 0)
         f.dtype = CLATTN_BF16;
     for (int i = 0; i < problems && (by_rows || !f.kind); i++) {
@@ -69,10 +70,11 @@ static void matches_the_reference(void **state) {
                                        {CLATTN_BF16, 16, 16, true, CLATTN_SCORE_GATV2}};
     /* The emulation is slow, and its backward pass is that of tile_gpu. */
     const bool emulated = strstr(kernel, "emulated");
-    const family *quick = strncmp(kernel, "row", 3) == 0 ? rows : tiles;
+    const family *quick = by_rows ? rows : tiles;
+    const int count = by_rows ? COUNT(rows) : COUNT(tiles);
     if (strcmp(extent, "full") == 0)
         sweep_all_families();
-    for (int i = 0; i < COUNT(tiles) && strcmp(extent, "simulator") != 0; i++)
+    for (int i = 0; i < count && strcmp(extent, "simulator") != 0; i++)
         sweep_family(quick[i], emulated ? 20 : 50, !emulated && quick[i].key_dim < 128);
     for (int i = 0; i < COUNT(simulator) && strcmp(extent, "simulator") == 0; i++)
         sweep_family(simulator[i], emulated ? 2 : 4, !emulated);
@@ -96,6 +98,7 @@ int main(int argc, char **argv) {
     if (argc < 2)
         return 2;
     kernel = argv[1];
+    by_rows = strncmp(kernel, "row", 3) == 0;
     extent = argc > 2 ? argv[2] : "quick";
     open_context(NULL);
     if (!device_suits_kernel()) {

@@ -24,8 +24,8 @@ struct clattn_context {
     cla_tuning tuning;
     cla_memo *memos;  /* Guarded by cla_lock(). */
     cla_setting gemm; /* Likewise. It has no subject until cla_gemm_prepare(). */
-    bool
-        skips_checks; /* For tests in a simulator, where self-checks would take half of the time. */
+    /* For tests in a simulator, where self-checks would take half of the time. */
+    bool skips_checks;
     /* For clattn-bench: told, with desc.user, what the work enqueued since its last call was. */
     void (*trace)(void *user, const char *work);
 };
