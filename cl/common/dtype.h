@@ -83,7 +83,7 @@ INLINE float4 load_four(Row row, int channel, bool aligned) {
 
 typedef ELEMENTS(LANES) ElementLanes;
 
-#ifdef __x86_64__ /* PoCL's vload and vstore take a register in parts. */
+#if defined(__x86_64__) || defined(__aarch64__) /* As load_floats(). */
 typedef ElementLanes __attribute__((aligned(sizeof(Element)))) Unaligned;
 #define LOAD_ELEMENTS(from) (*(global const Unaligned *)(from))
 #define STORE_ELEMENTS(bits, to) (*(global Unaligned *)(to) = (bits))

@@ -189,7 +189,7 @@ INLINE IntLanes lane_numbers(void) {
 }
 
 /* Vectors at any float's address. PoCL's vload and vstore take a register in parts. */
-#if LANES > 1 && defined(__x86_64__)
+#if LANES > 1 && (defined(__x86_64__) || defined(__aarch64__))
 typedef Lanes __attribute__((aligned(sizeof(float)))) UnalignedLanes;
 #define load_floats(from) (*(global const UnalignedLanes *)(from))
 #define load_own_floats(from) (*(const UnalignedLanes *)(from))

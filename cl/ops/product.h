@@ -19,7 +19,7 @@
 #define WORD_F32 0
 #define WORD_F16 1
 #define WORD_I16 2
-#define WORD_I8 3 /* Signed weights, and unsigned inputs with a zero point. */
+#define WORD_I8 3 /* Signed weights, and inputs with a zero point: unsigned, but for ARM_DOT. */
 #define WORD_U8 4 /* Unsigned weights and signed inputs; see cl/ops/short_sums.h. */
 #define WORD_S8 5 /* Both signed. */
 
@@ -39,6 +39,7 @@
 #define X86_VNNI 2
 #define X86_AVX_VNNI 3
 #define INTEGER_DOT 4 /* cl_khr_integer_dot_product */
+#define ARM_DOT 5     /* NEON's sdot. */
 
 #define NO_ACTIVATION 0
 #define GELU 1

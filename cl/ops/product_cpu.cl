@@ -28,7 +28,7 @@ typedef Lanes Totals[VECTORS];
 /* Hides an index from the compiler, which would else give each row's pointer a copy for each index,
  * and run out of registers. */
 INLINE long opaque(long index) {
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
     __asm__("" : "+r"(index));
 #endif
     return index;

@@ -12,6 +12,9 @@
 #define SYMMETRIC_SCALE(norm, size)                                                                \
     (WORD == WORD_I16 ? (norm) / 32000 : (size) / (PER_WORD == 4 ? 127 : 1024))
 
+/* The number to which WORD_I8 rounds a block's least input. Arm's sdot takes signed bytes only. */
+#define LEAST_INPUT (INSTRUCTIONS == ARM_DOT ? -128 : 0)
+
 #if WORD != WORD_U8 && WORD != WORD_F32
 
 /* Of terms that are in the format's range. */
@@ -63,7 +66,7 @@ INLINE Rounding rounding_of(Bounds b, float negligible) {
         b.squares < negligible * negligible ? 0 : needed + poison_of(b.squares, size);
     const float factor = RECIPROCAL(scale);
     /* A whole zero point keeps zeros exact. */
-    const float zero = WORD == WORD_I8 ? ROUNDER - b.low * factor - ROUNDER : 0;
+    const float zero = WORD == WORD_I8 ? ROUNDER - b.low * factor - ROUNDER + LEAST_INPUT : 0;
     const Rounding made = {factor, zero, (float2)(scale, -zero * scale)};
     return made;
 }

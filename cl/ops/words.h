@@ -5,8 +5,10 @@
 
 #include "cl/ops/product_steps.h"
 
-#if INSTRUCTIONS != PLAIN && INSTRUCTIONS != INTEGER_DOT
-#include "cl/ops/integer_dots.h"
+#if INSTRUCTIONS == X86 || INSTRUCTIONS == X86_VNNI || INSTRUCTIONS == X86_AVX_VNNI
+#include "cl/ops/x86_dots.h"
+#elif INSTRUCTIONS == ARM_DOT
+#include "cl/ops/arm_dots.h"
 #endif
 
 /* Term `i` of a word of integers. */
@@ -43,6 +45,8 @@ INLINE Sums multiply_words(Sums sums, uint x, UintLanes w) {
     return add_dot_shorts(sums, (IntLanes)as_int(x), WIDE(as_int)(w));
 #elif INSTRUCTIONS == X86 && WORD == WORD_U8
     return add_dot_bytes(sums, WIDE(as_int)(w), (IntLanes)as_int(x));
+#elif INSTRUCTIONS == ARM_DOT
+    return add_signed_dot(sums, x, w);
 #elif WORD == WORD_U8
     return (add_pair(sums, x, w) & 0xffff) | add_pair(sums >> 16, x >> 16, w >> 16) << 16;
 #elif INSTRUCTIONS == INTEGER_DOT

@@ -10,6 +10,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 #ifdef _WIN32
@@ -174,6 +176,8 @@ unsigned cla_cpu_features(void) {
     features |= __builtin_cpu_supports("avx512bw") ? CLA_CPU_AVX512 : 0;
     features |= __builtin_cpu_supports("avx512vnni") ? CLA_CPU_AVX512_VNNI : 0;
     features |= __builtin_cpu_supports("avx512bf16") ? CLA_CPU_AVX512_BF16 : 0;
+#elif defined(__aarch64__) && defined(__linux__)
+    features |= getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? CLA_CPU_ARM_DOT : 0;
 #endif
     return features;
 }

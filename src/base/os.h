@@ -24,7 +24,8 @@ enum {
     CLA_CPU_AVX512 = 4, /* With its instructions on bytes and on narrower vectors. */
     CLA_CPU_AVX_VNNI = 8,
     CLA_CPU_AVX512_VNNI = 16,
-    CLA_CPU_AVX512_BF16 = 32
+    CLA_CPU_AVX512_BF16 = 32,
+    CLA_CPU_ARM_DOT = 64 /* NEON's dot products of bytes. */
 };
 
 unsigned cla_cpu_features(void);

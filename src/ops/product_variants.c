@@ -23,6 +23,13 @@ static clattn_status find_instructions(const cla_device *device, int wanted, int
     *found = wanted == X86_VNNI && !(has & CLA_CPU_AVX512_VNNI) ? X86_AVX_VNNI : wanted;
     if (wanted == PLAIN)
         return CLATTN_OK;
+    if (wanted == ARM_DOT) {
+        CLA_DECLINE_UNLESS(has & CLA_CPU_ARM_DOT && device->vector_width == 4,
+                           "it needs an Arm CPU with NEON's dot products");
+        CLA_DECLINE_UNLESS(device->driver == CLA_DRIVER_POCL,
+                           "it needs a driver that takes its assembly, as PoCL does");
+        return CLATTN_OK;
+    }
     CLA_DECLINE_UNLESS(has & vectors, "it needs an x86 CPU with SSSE3, AVX2 or AVX-512");
     CLA_DECLINE_UNLESS(wanted == X86 || has & CLA_CPU_AVX512_VNNI ||
                            (has & CLA_CPU_AVX_VNNI && device->vector_width == 8),
@@ -164,6 +171,7 @@ static const cla_product_family cpu = {fit_cpu, .rounds_results = true},
 const cla_product_variant cla_product_variants[] = {
     {CPU("int8_vnni", false),           WORD_I8,  X86_VNNI},
     {CPU("int8_x86", false),            WORD_U8,  X86},
+    {CPU("int8_arm", false),            WORD_I8,  ARM_DOT},
     {MMA("int8_mma", mma_shapes, false), WORD_S8, PLAIN},
     {GPU("int8_gpu", false),            WORD_S8,  INTEGER_DOT},
     {CPU("int16_vnni", false),          WORD_I16, X86_VNNI},

@@ -118,9 +118,9 @@ static clattn_status describe_vectors(cla_device *device, cl_uint width) {
     device->vector_width = (int)cla_min(width >= 16 ? 16 : width >= 8 ? 8 : 4, most);
     device->cpu_features = device->is_cpu ? cla_cpu_features() : 0;
     if (device->vector_width < 16)
-        device->cpu_features &= CLA_CPU_SSSE3 | CLA_CPU_AVX2 | CLA_CPU_AVX_VNNI;
+        device->cpu_features &= ~(CLA_CPU_AVX512 | CLA_CPU_AVX512_VNNI | CLA_CPU_AVX512_BF16);
     if (device->vector_width < 8)
-        device->cpu_features &= CLA_CPU_SSSE3;
+        device->cpu_features &= ~(CLA_CPU_AVX2 | CLA_CPU_AVX_VNNI);
     const bool has_16 = device->vector_width == 8 || device->cpu_features == CLA_CPU_SSSE3;
     device->vector_registers = has_16 ? 16 : 32; /* AVX2 or SSE; else AVX-512 or NEON. */
     return CLATTN_OK;

@@ -152,9 +152,9 @@ static float *filled(int64_t rows, int64_t width, pattern kind) {
 }
 
 static double largest(const float *values, int64_t count) {
-    double size = 0;
+    float size = 0;
     for (int64_t i = 0; i < count; i++)
-        size = fmax(size, fabsf(values[i]));
+        size = fmaxf(size, fabsf(values[i]));
     return size;
 }
 
@@ -326,7 +326,7 @@ static void a_nan_stays_in_its_row(void **state) {
 static bool hold_to(int lanes, const char *name) {
     cla_device *device = &context->device;
     if (lanes > device->vector_width && !strstr(name, "emulated") &&
-        (strstr(name, "x86") || strstr(name, "vnni")))
+        (strstr(name, "x86") || strstr(name, "vnni") || strstr(name, "arm")))
         return false;
     device->vector_width = lanes;
     device->vector_registers = lanes == 16 ? 32 : 16;

@@ -1,6 +1,6 @@
 clattn_test_program(ops/test_product.c)
 target_sources(test_product PRIVATE ops/product_features.c)
-foreach(variant int8_vnni int8_x86 int8_mma int8_gpu int16_vnni int16_x86 f16_mma f16_gpu f32_cpu
+foreach(variant int8_vnni int8_x86 int8_arm int8_mma int8_gpu int16_vnni int16_x86 f16_mma f16_gpu f32_cpu
     clblast f32_gpu int8_plain int16_plain f32_plain int8_gpu_emulated int8_mma_emulated
     f16_mma_emulated)
   clattn_test(product_${variant} test_product ${variant})

@@ -1,7 +1,7 @@
 /* The integer dot products of x86, on the pairs of shorts or of bytes in each lane. Of bytes, the
  * first operand's are unsigned. add_dot() is VNNI's, which adds all of a lane's products. */
-#ifndef CLA_CL_INTEGER_DOTS_H
-#define CLA_CL_INTEGER_DOTS_H
+#ifndef CLA_CL_X86_DOTS_H
+#define CLA_CL_X86_DOTS_H
 
 #include "cl/common/lanes.h"
 #include "cl/ops/product.h"
