@@ -53,10 +53,10 @@ intel) # Its compiler is the fastest, so it also gets every self-check and the w
     use_conda intel "Intel(R) OpenCL"
     build/clattn devices --check
     run_tests -E '^sweep'
-    for kernel in tile_cpu tile_int16 row_cpu tile_gpu row_gpu row_plain tile_mma_emulated; do
+    for kernel in tile_cpu tile_int16 tile_int8 row_cpu tile_gpu row_gpu row_plain tile_mma_emulated; do
         echo "build/tests/test_sweep $kernel wide"
-        [ $kernel = tile_int16 ] || echo "build/tests/test_extremes $kernel"
-        [[ $kernel =~ cpu|int16 ]] || continue
+        [[ $kernel == tile_int* ]] || echo "build/tests/test_extremes $kernel"
+        [[ $kernel =~ cpu|int ]] || continue
         echo "CLATTN_VECTOR_BITS=128 build/tests/test_sweep $kernel"
         echo "CLATTN_TEST_16_LANES=1 build/tests/test_sweep $kernel"
     done | run_lines

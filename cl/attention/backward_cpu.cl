@@ -67,14 +67,17 @@ INLINE void visit(const Task *t, Span queries, Span keys, Block *block, State *s
                                        span(keys.begin, keys.begin + STRIP));
     const Strip one = {1, 1};
     Strip weights[TILE_QUERIES], d_scores[TILE_QUERIES];
-    dot_rows(weights, block->queries, KEY_DIM, state->keys, flat_stairs(rows), prefetcher);
-    dot_rows(d_scores, block->d_outputs, VALUE_DIM, state->values, flat_stairs(rows), prefetcher);
+    dot_rows(weights, packed(block->queries, KEY_DIM, t->p.key_dim), state->keys, flat_stairs(rows),
+             prefetcher);
+    dot_rows(d_scores, packed(block->d_outputs, VALUE_DIM, t->p.value_dim), state->values,
+             flat_stairs(rows), prefetcher);
     for (int i = rows.begin; i < rows.end; i++)
         exponentiate(t, queries.begin + i, keys, masked, weights[i], d_scores[i]);
     clear_panel(d_scores + rows.end, -rows.end & (STEP - 1)); /* dQ takes whole steps of rows. */
-    add_rows(state->d_values, one, block->d_outputs, VALUE_DIM, weights, flat_stairs(rows),
-             prefetcher);
-    add_rows(state->d_keys, one, block->queries, KEY_DIM, d_scores, flat_stairs(rows), prefetcher);
+    add_rows(state->d_values, one, packed(block->d_outputs, VALUE_DIM, t->p.value_dim), weights,
+             flat_stairs(rows), prefetcher);
+    add_rows(state->d_keys, one, packed(block->queries, KEY_DIM, t->p.key_dim), d_scores,
+             flat_stairs(rows), prefetcher);
     for (int first = rows.begin; first < rows.end; first += STEP)
         for (int slice = 0; slice < KEY_SLICES; slice++) {
             Strip sums[TALL];

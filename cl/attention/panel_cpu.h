@@ -142,13 +142,24 @@ INLINE void dot_tile(Strip *products, int height, const float *rows, int dim, co
         products[i][v] = sums[i][v];
 }
 
+/* Rows of `pitch` words. Only the first `used` are multiplied, since the others are padding. */
+typedef struct {
+    const float *words;
+    int pitch, used;
+} Packed;
+
+INLINE Packed packed(const Lanes *block, int pitch, int used) {
+    const Packed made = {(const float *)block, pitch, used};
+    return made;
+}
+
 /* products[i] = the dot product of packed row i and each of the panel's rows, for i in `rows`. */
-INLINE void dot_rows(Strip *products, const Lanes *block, int dim, const Strip *panel, Stairs rows,
+INLINE void dot_rows(Strip *products, Packed block, const Strip *panel, Stairs rows,
                      Prefetcher *prefetcher) {
 #define DOT_TILE(i, height)                                                                        \
     prefetch_some(prefetcher),                                                                     \
-        dot_tile(products + i, height, (const float *)block + i * dim, dim, panel,                 \
-                 stairs_over(rows, span(i, i + height), span(0, dim)))
+        dot_tile(products + i, height, block.words + i * block.pitch, block.pitch, panel,          \
+                 stairs_over(rows, span(i, i + height), span(0, block.used)))
     COVER(span(stairs_rows(rows).begin / STEP * STEP, stairs_rows(rows).end), DOT_TILE);
 }
 
@@ -162,20 +173,19 @@ INLINE void add_tile(Strip *panel, int height, const Lanes *factor, const Lanes 
 
 /* panel = panel * factor + the packed `rows`, each weighted lane by lane, * scale. The block is
  * summed on its own first, so that rounding errors do not grow with the number of keys. */
-INLINE void add_scaled_rows(Strip *panel, const Lanes *factor, const Lanes *scale,
-                            const Lanes *block, int dim, const Strip *weights, Stairs rows,
-                            Prefetcher *prefetcher) {
+INLINE void add_scaled_rows(Strip *panel, const Lanes *factor, const Lanes *scale, Packed block,
+                            const Strip *weights, Stairs rows, Prefetcher *prefetcher) {
 #define ADD_TILE(c, height)                                                                        \
     prefetch_some(prefetcher),                                                                     \
-        add_tile(panel + c, height, factor, scale, (const float *)block + c, dim, weights, rows)
-    COVER(span(0, dim), ADD_TILE);
+        add_tile(panel + c, height, factor, scale, block.words + c, block.pitch, weights, rows)
+    COVER(span(0, block.used), ADD_TILE);
 }
 
-INLINE void add_rows(Strip *panel, const Lanes *factor, const Lanes *block, int dim,
-                     const Strip *weights, Stairs rows, Prefetcher *prefetcher) {
+INLINE void add_rows(Strip *panel, const Lanes *factor, Packed block, const Strip *weights,
+                     Stairs rows, Prefetcher *prefetcher) {
     Strip one;
     fill_strip(one, 1);
-    add_scaled_rows(panel, factor, one, block, dim, weights, rows, prefetcher);
+    add_scaled_rows(panel, factor, one, block, weights, rows, prefetcher);
 }
 
 INLINE bool is_whole(Rows rows, int dim) {

@@ -12,6 +12,26 @@
 
 #define STRIPS (TILE_QUERIES / STRIP)
 
+/* For tile_int8; see cl/attention/int8_cpu.h. In the other kernels, these take next to no room. */
+#ifndef BYTE_SCORES
+#define BYTE_SCORES 0
+#endif
+#define BYTE_GROUPS ((KEY_DIM + 63) / 64)
+
+typedef struct {
+    IntLanes words[BYTE_SCORES ? KEY_DIM / 4 : 1][VECTORS];
+    IntLanes starts[BYTE_GROUPS][VECTORS]; /* Of the sums. They cancel the 128 in a key's bytes. */
+    Strip scale;
+    float usual_scale;
+} ByteQueries;
+
+typedef struct {
+    Lanes scales[TILE_KEYS / LANES];
+    int words[BYTE_SCORES ? TILE_KEYS : 1][KEY_DIM / 4];
+    int count;
+    float usual_scale;
+} ByteKeys;
+
 typedef struct {
     Strip query[KEY_DIM / PER_WORD];
     Strip distance_query[DISTANCE_KEYS ? KEY_DIM : 1];
@@ -19,12 +39,14 @@ typedef struct {
     Strip query_scale; /* For tile_int16: what an integer 1 stands for. */
     Softmax softmax[VECTORS];
     IntLanes begins[VECTORS], ends[VECTORS]; /* Of the keys that each query sees in a band. */
+    ByteQueries bytes;
 } State;
 
 typedef struct {
     Lanes keys[TILE_KEYS * KEY_DIM / PER_WORD / LANES];
     Lanes values[TILE_KEYS / PER_WORD * VALUE_DIM / LANES];
     float key_scales[TILE_KEYS], value_scales[TILE_KEYS]; /* As State.query_scale. */
+    ByteKeys bytes;
 } Block;
 
 /* The steps that each kernel defines. */

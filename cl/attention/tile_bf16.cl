@@ -93,11 +93,12 @@ INLINE void attend_block(const Task *t, Span queries, int first, Span rows, cons
                          State *state, Prefetcher *prefetcher) {
     const float late_scale = TERMS ? 1 : t->p.scale;
     Strip scores[TILE_KEYS], weights[TILE_KEYS / 2], factor;
-    dot_rows(scores, block->keys, KEY_WORDS, state->query, flat_stairs(rows), prefetcher);
+    dot_rows(scores, packed(block->keys, KEY_WORDS, (t->p.key_dim + 1) / 2), state->query,
+             flat_stairs(rows), prefetcher);
     finish_scores(t, queries, first, rows, state, t->p.scale, scores);
     const Span pairs = whole_pairs(rows, scores);
     raise_strip(rows, scores, late_scale, state->softmax, factor);
     exponentiate(t, queries, first, pairs, scores, late_scale, state->softmax, weights);
-    add_rows(state->output, factor, block->values, VALUE_DIM, weights, flat_stairs(pairs),
-             prefetcher);
+    add_rows(state->output, factor, packed(block->values, VALUE_DIM, t->p.value_dim), weights,
+             flat_stairs(pairs), prefetcher);
 }

@@ -27,12 +27,13 @@ INLINE void attend_block(const Task *t, Span queries, int first, Span rows, cons
                          State *state, Prefetcher *prefetcher) {
     Strip scores[TILE_KEYS], factor;
     const Stairs needed = needed_rows(t, queries, first, rows, state);
-    dot_rows(scores, block->keys, KEY_DIM, state->query, needed, prefetcher);
+    dot_rows(scores, packed(block->keys, KEY_DIM, t->p.key_dim), state->query, needed, prefetcher);
     finish_scores(t, queries, first, rows, state, 1, scores);
     raise_strip(rows, scores, 1, state->softmax, factor);
     exponentiate(needed, scores, state->softmax);
     for (int j = rows.begin; has_dropout(t) && j < rows.end; j++)
         FOR_STRIP (v)
             scores[j][v] *= strip_dropout(t, queries, v, first + j);
-    add_rows(state->output, factor, block->values, VALUE_DIM, scores, needed, prefetcher);
+    add_rows(state->output, factor, packed(block->values, VALUE_DIM, t->p.value_dim), scores,
+             needed, prefetcher);
 }

@@ -1,86 +1,31 @@
 /* Attention on f32 tensors for CPUs, with both products in 16-bit integers, two to a word: two
  * channels in the first product, and two keys in the second. Each query, key and value has a scale
  * of its own, so a key that a query does not see has no part in its rounding.
- * cl/attention/strips_cpu.h has the loops around these steps.
+ * cl/attention/strips_cpu.h has the loops around these steps. With BYTE_SCORES this is tile_int8,
+ * whose first product is in 8 bits where that is accurate enough.
  *
  * No 32-bit sum can overflow. Queries and keys stay within KEY_LIMIT, whose square times KEY_DIM is
  * below 2^31. Values stay within WORD_LIMIT, and a block's weights add up to that. */
-#define PER_WORD 2
-#include "cl/attention/strips_cpu.h"
+#include "cl/attention/int16_cpu.h"
+#include "cl/attention/int8_cpu.h"
 
 #define KEY_WORDS (KEY_DIM / 2)
 #define WORD_LIMIT 32767
 
-/* In the form from which compilers make one instruction. */
-#define WORD_PRODUCTS(words, halves)                                                               \
-    INLINE int##words word_products##words(float##words a, float##words b) {                       \
-        const int##halves products =                                                               \
-            convert_int##halves(as_short##halves(a)) * convert_int##halves(as_short##halves(b));   \
-        return products.even + products.odd;                                                       \
-    }
-
-WORD_PRODUCTS(4, 8)
-WORD_PRODUCTS(8, 16)
-
-INLINE int16 word_products16(float16 a, float16 b) {
-    return (int16)(word_products8(a.lo, b.lo), word_products8(a.hi, b.hi));
-}
-
-/* VNNI is 512 for AVX512-VNNI, 256 for AVX-VNNI, or 0. A driver that does not tell its compiler the
- * CPU takes no assembly either. */
-INLINE Lanes multiply_add(Lanes sums, float scalar, Lanes lanes) {
-#if VNNI == 512 && defined(__AVX512F__)
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"((Lanes)scalar), "v"(lanes));
-#elif VNNI == 256 && defined(__AVX2__)
-    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"((Lanes)scalar), "x"(lanes));
-#elif defined(__AVX512BW__) || (defined(__AVX2__) && LANES <= 8)
-    Lanes products;
-    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-                     : "+v"(sums), "=&v"(products)
-                     : "v"((Lanes)scalar), "v"(lanes));
-#elif defined(__SSE2__) && LANES == 4
-    __asm__("pmaddwd %2, %1\n\tpaddd %1, %0" : "+x"(sums), "+&x"(lanes) : "x"((Lanes)scalar));
-#else
-    sums = WIDE(as_float)(WIDE(as_int)(sums) + WIDE(word_products)((Lanes)scalar, lanes));
-#endif
-    return sums;
-}
-
-INLINE Lanes sum_value(Lanes sums) {
-    return WIDE(convert_float)(WIDE(as_int)(sums));
-}
-
-/* Rounds two vectors into words, `even` in the low halves. Adding `magic` leaves the nearest whole
- * number in a float's low bits. */
-INLINE Lanes pair_up(Lanes even, Lanes even_inverse, Lanes odd, Lanes odd_inverse) {
-    const float magic = 0x1.8p23f;
-    return WIDE(as_float)((WIDE(as_uint)(even * even_inverse + magic) & 0xffffU) |
-                          WIDE(as_uint)(odd * odd_inverse + magic) << 16);
-}
-
-/* The larger magnitude. Compared as integers, a NaN is the largest, and so reaches the scale. */
-INLINE Lanes larger_size(Lanes size, Lanes x) {
-    return WIDE(as_float)(max(WIDE(as_int)(size), WIDE(as_int)(x) & INT_MAX));
-}
-
-/* The scale that brings `size` to `limit`. Its reciprocal is finite. */
-INLINE Lanes scale_of(Lanes size, float limit) {
-    return lanes_max((Lanes)FLT_MIN, size * (1 / limit));
-}
-
 #define LARGER_BITS(a, b) max(a, b)
 
-INLINE float row_scale(const Lanes *row, int dim, float limit) {
+INLINE float row_size(const Lanes *row, int dim) {
     Lanes size = 0;
     _Pragma("unroll 8") for (int v = 0; v < dim / LANES; v++) size = larger_size(size, row[v]);
-    const int largest = GLUE(FOLD_, LANES)(WIDE(as_int)(size), LARGER_BITS);
-    return first_lane(scale_of((Lanes)as_float(largest), limit));
+    return as_float(GLUE(FOLD_, LANES)(WIDE(as_int)(size), LARGER_BITS));
 }
 
 /* A word holds the channels `c` and `c + KEY_WORDS`, which spares a shuffle. */
 INLINE void load_queries(const Task *t, Span queries, State *state) {
     Strip panel[KEY_DIM];
     load_panel(panel, query_rows(t, queries), KEY_DIM, t->p.scale);
+    if (BYTE_SCORES)
+        round_byte_queries(panel, queries.end - queries.begin, &state->bytes);
     for (int v = 0; v < VECTORS; v++) {
         Lanes size = 0;
         for (int c = 0; c < KEY_DIM; c++)
@@ -98,7 +43,10 @@ INLINE void pack_keys(Rows rows, int first, Block *block) {
     Lanes given[STEP][KEY_DIM / LANES];
     pack_block(given[0], rows, KEY_DIM);
     for (int i = 0; i < STEP; i++) {
-        block->key_scales[first + i] = row_scale(given[i], KEY_DIM, KEY_LIMIT);
+        const float size = row_size(given[i], KEY_DIM);
+        if (BYTE_SCORES)
+            round_byte_key(given[i], size, first + i, &block->bytes);
+        block->key_scales[first + i] = first_lane(scale_of((Lanes)size, KEY_LIMIT));
         const Lanes inverse = 1 / block->key_scales[first + i];
         for (int v = 0; v < vectors; v++)
             block->keys[(first + i) * vectors + v] =
@@ -112,7 +60,7 @@ INLINE void pack_values(Rows rows, int first, Block *block) {
     Lanes given[STEP][VALUE_DIM / LANES];
     pack_block(given[0], rows, VALUE_DIM);
     for (int i = 0; i < STEP; i++)
-        scales[i] = row_scale(given[i], VALUE_DIM, WORD_LIMIT);
+        scales[i] = first_lane(scale_of((Lanes)row_size(given[i], VALUE_DIM), WORD_LIMIT));
     for (int i = 0; i < STEP; i += 2) {
         const Lanes even = 1 / scales[i], odd = 1 / scales[i + 1];
         for (int v = 0; v < vectors; v++)
@@ -127,6 +75,10 @@ INLINE void pack(const Task *t, Span keys, Block *block) {
         pack_keys(key_rows(t, some), j - keys.begin, block);
         pack_values(value_rows(t, some), j - keys.begin, block);
     }
+    if (BYTE_SCORES) {
+        block->bytes.count = keys.end - keys.begin;
+        block->bytes.usual_scale = usual_scale(block->bytes.scales, block->bytes.count);
+    }
 }
 
 INLINE void score_tile(Strip *scores, int first, int height, const Block *block,
@@ -138,11 +90,13 @@ INLINE void score_tile(Strip *scores, int first, int height, const Block *block,
         scores[first + i][v] = sums[i][v] * state->query_scale[v] * block->key_scales[first + i];
 }
 
-/* The cubic is within 8e-5 of 2^f. */
+/* The cubic is within 8e-5 of 2^f, and the quadratic within 2e-3. */
 INLINE Lanes rough_exp2(Lanes x) {
     Lanes whole;
     const Lanes f = lanes_split(x, &whole);
-    return lanes_scale(((5.517167e-2f * f + 2.426111e-1f) * f + 6.932610e-1f) * f + 9.999281e-1f,
+    return lanes_scale(BYTE_SCORES ? (2.384290e-1f * f + 7.034480e-1f) * f + 1.000443f
+                                   : ((5.517167e-2f * f + 2.426111e-1f) * f + 6.932610e-1f) * f +
+                                         9.999281e-1f,
                        whole);
 }
 
@@ -174,12 +128,17 @@ INLINE void attend_block(const Task *t, Span queries, int first, Span rows, cons
                          State *state, Prefetcher *prefetcher) {
     Strip scores[TILE_KEYS], weights[TILE_KEYS / 2], factor, scale;
 #define SCORE_TILE(j, height) prefetch_some(prefetcher), score_tile(scores, j, height, block, state)
-    COVER(span(rows.begin / STEP * STEP, rows.end), SCORE_TILE);
+#define BYTE_TILE(j, height)                                                                       \
+    prefetch_some(prefetcher), byte_score_tile(scores, j, height, &block->bytes, &state->bytes)
+    if (BYTE_SCORES && bytes_suffice(t, queries, first, &block->bytes, &state->bytes))
+        COVER(rows, BYTE_TILE);
+    else
+        COVER(span(rows.begin / STEP * STEP, rows.end), SCORE_TILE);
     finish_scores(t, queries, first, rows, state, 1, scores);
     const Span pairs = whole_pairs(rows, scores);
     raise_strip(rows, scores, 1, state->softmax, factor);
     exponentiate(t, queries, first, pairs, scores, block->value_scales, state->softmax, weights,
                  scale);
-    add_scaled_rows(state->output, factor, scale, block->values, VALUE_DIM, weights,
-                    flat_stairs(pairs), prefetcher);
+    add_scaled_rows(state->output, factor, scale, packed(block->values, VALUE_DIM, t->p.value_dim),
+                    weights, flat_stairs(pairs), prefetcher);
 }

@@ -107,6 +107,8 @@ INLINE void store_whole_lanes(global Element *to, Lanes values) {
 INLINE Lanes load_lanes(Row row, int channel) {
     if (row.stride == 1 && channel + LANES <= row.count)
         return load_whole_lanes(row.data + channel);
+    if (channel >= row.count)
+        return 0;
     SplitLanes values;
     ROLLED
     for (int i = 0; i < LANES; i++)
@@ -121,7 +123,7 @@ INLINE void store_lanes(Row row, int channel, Lanes values) {
     }
     const SplitLanes split = {values};
     ROLLED
-    for (int i = 0; i < LANES; i++)
+    for (int i = 0; i < lesser(LANES, row.count - channel); i++)
         store_one(row, channel + i, split.each[i]);
 }
 

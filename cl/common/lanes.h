@@ -22,6 +22,9 @@ typedef union {
     float each[LANES];
 } SplitLanes;
 
+/* Adding this rounds to a whole number, and leaves that in the low bits. */
+#define ROUNDER 0x1.8p23f
+
 #if LANES == 1
 
 INLINE Lanes lanes_max(Lanes a, Lanes b) {
@@ -73,7 +76,7 @@ INLINE Lanes lanes_scale(Lanes x, Lanes whole) {
 /* Adding `magic` rounds x to a whole number and leaves that, with the exponent's bias, in the low
  * bits. Here `whole` is already a power of two, and exactly 0 from -126.5 down. */
 INLINE Lanes lanes_split(Lanes x, Lanes *whole) {
-    const float magic = 0x1.8p23f + 127;
+    const float magic = ROUNDER + 127;
     x = lanes_max((Lanes)-127.0f, x);
     const Lanes shifted = x + magic;
     *whole = WIDE(as_float)(WIDE(as_uint)(shifted) << 23);

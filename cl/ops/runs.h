@@ -15,9 +15,6 @@
 #define SPAN_TERMS 256
 #define SPAN_RUNS (SPAN_TERMS / RUN_TERMS)
 
-/* Adding this rounds to a whole number, and leaves that in the low bits. */
-#define ROUNDER 0x1.8p23f
-
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 
 /* Terms in memory. Those from `count` on read as zero. */

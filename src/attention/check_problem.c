@@ -152,11 +152,12 @@ static cla_spec spec_like(const cla_spec *like, int tile, bool has_graph, uint32
         .key_dim = like->key_dim,
         .value_dim = like->value_dim,
         .dtype = like->dtype,
-        .may_round = like->may_round,
+        .precision = like->precision,
         .uses = uses | (has_biases ? biases : 0) | (like->uses & compiled),
         .mask = {.has_local = true, .left = has_graph ? 41 : 100, .right = has_graph ? 30 : 45},
         .score = {.kind = like->score.kind,
-                  .scale = 1 / sqrtf((float)like->key_dim),
+                  /* tile_int8 takes only small scores in 8 bits. */
+                  .scale = (like->precision == 8 ? 0.5F : 1) / sqrtf((float)like->key_dim),
                   .soft_cap = has_biases ? 5 : 0,
                   .negative_slope = 0.2F}};
 }
@@ -229,7 +230,9 @@ static double relative_error(const cla_check_problem *p, int part, const float *
 }
 
 static double tolerance(const cla_spec *spec, int part) {
-    const bool is_rounded = spec->may_round && spec->dtype == CLATTN_F32;
+    const bool is_rounded = spec->precision < 32 && spec->dtype == CLATTN_F32;
+    if (spec->precision == 8)
+        return 2e-2;
     return fmax(cla_dtype_tolerance(is_rounded ? CLATTN_F16 : spec->dtype),
                 part >= PART_GRADIENTS ? 1e-4 : 0);
 }

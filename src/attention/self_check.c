@@ -38,8 +38,11 @@ clattn_status cla_check_forward(const cla_pass *pass, const cla_spec *spec) {
     cla_check_problem problem;
     cla_pass own = {pass->variant, NULL, pass->tile, pass->attend, pass->merge, NULL};
     clattn_buffer *summaries = NULL;
+    cla_spec like =
+        *spec; /* The verdict holds for the program, whatever precision was asked for. */
+    like.precision = pass->variant->rounds_to_8 ? 8 : greater(spec->precision, 16);
     clattn_status status =
-        cla_check_problem_init(&problem, spec, larger_side(pass->tile), pass->variant->by_rows, 0);
+        cla_check_problem_init(&problem, &like, larger_side(pass->tile), pass->variant->by_rows, 0);
     own.graph = problem.graph;
     if (status == CLATTN_OK)
         status = run_forward(&problem, &own, &summaries);

@@ -109,8 +109,8 @@ static clattn_status read_precision(int64_t bits, cla_spec *spec) {
                 "the precision is %" PRId64 " bits; it must be 32, 16 or 8", bits);
     /* Weights and gradients come from scores that are computed again, and must be the same. */
     const bool has_f32 = spec->dtype == CLATTN_F32 || spec->uses & CLATTN_USE_DISTANCE_KEYS;
-    spec->may_round =
-        bits && bits < 32 && has_f32 && !(spec->uses & (CLATTN_USE_WEIGHTS | CLATTN_USE_BACKWARD));
+    const bool may_round = has_f32 && !(spec->uses & (CLATTN_USE_WEIGHTS | CLATTN_USE_BACKWARD));
+    spec->precision = bits && may_round ? (int)bits : 32;
     return CLATTN_OK;
 }
 

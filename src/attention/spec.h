@@ -11,7 +11,7 @@ typedef struct cla_spec {
     clattn_context *context;
     int64_t batch, heads, key_heads, query_count, key_count, key_dim, value_dim;
     clattn_dtype dtype;
-    bool may_round; /* The products may round f32 operands, or distance keys, to 16 bits. */
+    int precision; /* The bits that the products may round f32 operands, or distance keys, to. */
     uint32_t uses;
     Mask mask;
     const clattn_graph *graph;

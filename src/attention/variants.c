@@ -28,8 +28,8 @@ clattn_status cla_check_fit(const cla_device *device, const cla_spec *spec, cons
     return CLATTN_OK;
 }
 
-static const cla_tile_shape cpu_shapes[] = {{256, 64, 1},  {512, 64, 1}, {128, 64, 1},
-                                            {256, 128, 1}, {256, 32, 1}, {512, 128, 1},
+static const cla_tile_shape cpu_shapes[] = {{256, 128, 1}, {512, 64, 1}, {128, 64, 1},
+                                            {256, 64, 1},  {256, 32, 1}, {512, 128, 1},
                                             {64, 64, 1},   {0}};
 static const cla_tile_shape row_cpu_shapes[] = {{64, 0, 1}, {0}};
 
@@ -58,9 +58,11 @@ static clattn_status fit_bf16(const cla_device *device, const cla_spec *spec, cl
 /* A block's weights share 15 bits, which more than 64 keys would spread too thin. */
 static const cla_tile_shape int16_shapes[] = {{384, 64, 1}, {256, 64, 1}, {128, 64, 1}, {0}};
 
+static const cla_tile_shape int8_shapes[] = {{512, 128, 1}, {384, 64, 1}, {128, 64, 1}, {0}};
+
 static clattn_status fit_int16(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
     CLA_TRY(fit_cpu(device, spec, tile));
-    CLA_DECLINE_UNLESS(spec->may_round && spec->dtype == CLATTN_F32,
+    CLA_DECLINE_UNLESS(spec->precision < 32 && spec->dtype == CLATTN_F32,
                        "it takes f32 at a precision below 32, with no weights or gradients");
     tile->key_dim = padded(spec->key_dim, 2 * device->vector_width);
     return CLATTN_OK;
@@ -69,7 +71,7 @@ static clattn_status fit_int16(const cla_device *device, const cla_spec *spec, c
 /* Without its assembly it is no faster than f32. */
 static bool int16_suits(const cla_spec *spec) {
     const cla_device *device = &spec->context->device;
-    return spec->may_round && spec->dtype == CLATTN_F32 && device->driver == CLA_DRIVER_POCL &&
+    return spec->precision < 32 && spec->dtype == CLATTN_F32 && device->driver == CLA_DRIVER_POCL &&
            device->cpu_features & CLA_CPU_SSSE3;
 }
 
@@ -83,10 +85,26 @@ static void define_int16(const cla_device *device, const cla_spec *spec, cla_til
                                                                                       : 0);
 }
 
+static clattn_status fit_int8(const cla_device *device, const cla_spec *spec, cla_tile *tile) {
+    CLA_TRY(fit_int16(device, spec, tile));
+    CLA_DECLINE_UNLESS(spec->precision == 8, "it takes a precision of 8");
+    return CLATTN_OK;
+}
+
+static bool int8_suits(const cla_spec *spec) {
+    return spec->precision == 8 && int16_suits(spec);
+}
+
+static void define_int8(const cla_device *device, const cla_spec *spec, cla_tile tile,
+                        cla_options *options) {
+    define_int16(device, spec, tile, options);
+    cla_define(options, "BYTE_SCORES", 1);
+}
+
 static void define_mma(const cla_device *device, const cla_spec *spec, cla_tile tile,
                        cla_options *options) {
     (void)device, (void)tile;
-    cla_define(options, "ROUNDED", spec->may_round);
+    cla_define(options, "ROUNDED", spec->precision < 32);
 }
 
 static const cla_tile_shape row_gpu_shapes[] = {
@@ -188,6 +206,13 @@ const cla_attention_variant cla_variants[] = {
      fit_bf16,
      .least_queries = 8,
      .draws_tickets = true},
+    {{"tile_int8", &cla_tile_int16_cl, .shapes = int8_shapes},
+     fit_int8,
+     define_int8,
+     int8_suits,
+     .least_queries = 8,
+     .draws_tickets = true,
+     .rounds_to_8 = true},
     {{"tile_int16", &cla_tile_int16_cl, .shapes = int16_shapes},
      fit_int16,
      define_int16,

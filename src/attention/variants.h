@@ -26,6 +26,7 @@ typedef struct cla_attention_variant {
     bool plain;         /* For any driver, and so are the backward kernels that go with it. */
     bool splits_keys;   /* It can leave partial results for cl/attention/merge.h. */
     bool draws_tickets; /* See common/launch.h. */
+    bool rounds_to_8;   /* The others keep 16 bits at a precision of 8. */
 } cla_attention_variant;
 
 /* Fastest first. It ends with a row whose name is NULL. */

@@ -97,7 +97,8 @@ static clattn_status find_plan(const cla_run *run, clattn_plan **plan) {
         .dtype = run->output.dtype,
         .uses = has_distance_keys(node) ? CLATTN_USE_DISTANCE_KEYS : 0,
         .mask = &mask,
-        .precision = run->kernels->precision};
+        /* A model's scores are too often too large for 8 bits to save time. */
+        .precision = greater(run->kernels->precision, 16)};
     return cla_kernels_plan(run->kernels, &desc, plan);
 }
 

@@ -72,6 +72,7 @@ const report_step self_checks[] = {
     {"attention in f16", attend_in, CLATTN_F16},
     {"attention in bf16", attend_in, CLATTN_BF16},
     {"attention at 16 bits", attend_at, 16},
+    {"attention at 8 bits", attend_at, 8},
     {"attention from one query", attend_from_few, 1},
     {"attention's weights", attend_with, CLATTN_USE_WEIGHTS},
     {"gradients", attend_with, CLATTN_USE_BACKWARD},

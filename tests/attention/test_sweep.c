@@ -54,8 +54,10 @@ static void sweep_problem(family f, int number, bool gradients) {
 static void sweep_family(family f, int problems, bool gradients) {
     if (is(kernel, "bf16"))
         f = (family){CLATTN_BF16, f.key_dim, f.value_dim, f.terms, f.kind, 0, f.extras};
-    if (is(kernel, "int16"))
-        f = (family){CLATTN_F32, f.key_dim, f.value_dim, f.terms, f.kind, 16, f.extras};
+    if (is(kernel, "tile_int"))
+        f = (family){CLATTN_F32, f.key_dim, f.value_dim,
+                     f.terms,    f.kind,    is(kernel, "int8") ? 8 : 16,
+                     f.extras};
     else if (f.precision && !is(kernel, "mma"))
         return;
     if ((f.kind && !by_rows) || (families_seen++ != only_family && only_family >= 0))

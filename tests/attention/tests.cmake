@@ -3,6 +3,7 @@ foreach(kernel tile_bf16 tile_cpu row_cpu tile_gpu row_gpu tile_mma tile_mma_emu
   clattn_test(sweep_${kernel} test_sweep ${kernel})
 endforeach()
 clattn_test(sweep_tile_int16 test_sweep tile_int16)
+clattn_test(sweep_tile_int8 test_sweep tile_int8 quick 0)
 clattn_test(sweep_row_plain test_sweep row_plain quick 1)
 
 # Narrower vectors, on the family with every term. `test_sweep KERNEL wide` has the rest.
@@ -10,6 +11,8 @@ foreach(bits 128 256)
   clattn_test(sweep_tile_int16_${bits}_bits
     ${CMAKE_COMMAND} -E env CLATTN_VECTOR_BITS=${bits} $<TARGET_FILE:test_sweep> tile_int16 quick 1)
 endforeach()
+clattn_test(sweep_tile_int8_128_bits
+  ${CMAKE_COMMAND} -E env CLATTN_VECTOR_BITS=128 $<TARGET_FILE:test_sweep> tile_int8 quick 1)
 
 clattn_test_program(attention/test_precision.c)
 clattn_test(attention_precision test_precision)

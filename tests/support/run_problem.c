@@ -203,9 +203,10 @@ void check_results(const problem *p, const array results[RESULTS], const char *l
             continue;
         const clattn_dtype dtype = p->in[QUERY].dtype;
         const double error = relative_error(&results[i], &wanted[i], least_size(p, &wanted[i], i));
-        const double allowed = i >= GRADIENTS ? fmax(tolerance(dtype), 1e-4)
-                               : p->precision ? tolerance(CLATTN_F16)
-                                              : tolerance(i == OUTPUT ? dtype : CLATTN_F32);
+        const double allowed = i >= GRADIENTS      ? fmax(tolerance(dtype), 1e-4)
+                               : p->precision == 8 ? 2e-2
+                               : p->precision      ? tolerance(CLATTN_F16)
+                                                   : tolerance(i == OUTPUT ? dtype : CLATTN_F32);
         /* A key that dropout took from every query has no dV, but still has a dK. */
         if (i >= GRADIENTS && i <= GRADIENTS + VALUE && !(i == GRADIENTS + KEY && p->dropout > 0))
             check_exact_zeros(&results[i], wanted, i - GRADIENTS);
