@@ -20,7 +20,7 @@ import numpy as np
 import rivals as r
 import torch
 from rivals import Work
-from targets import DENSE_MEAN, GROUPS, USUAL, Line
+from targets import DENSE_MEAN, GROUPS, USUAL, Line, drawn_shapes
 
 TURN_MS = 120  # A turn has as many runs as fill this, and gives their median.
 OUT_OF_THE_RACE = 1.5  # After its first turn, a peer this far behind the fastest one takes no more.
@@ -174,7 +174,7 @@ def print_table(rows: dict[str, list[Row]], peaks: dict[str, Any]) -> None:
     for name, group in rows.items():
         for row in group:
             print_row(row, peaks["peak_gflops"])
-        if name == "dense":
+        if name in ("dense", "drawn"):
             print_dense_mean(group)
     print("\n{device}: {peak_gflops:.0f} GFLOP/s in f32, {peak_gb_per_s:.0f} GB/s".format(**peaks))
 
@@ -212,7 +212,7 @@ def hold_to_avx2(args: Any) -> None:
 
 
 def read_arguments() -> Any:
-    names = [*GROUPS, "start"]
+    names = [*GROUPS, "drawn", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("groups", nargs="*", help=f"of {', '.join(names)} (default: {', '.join(USUAL)})")
@@ -221,6 +221,7 @@ def read_arguments() -> Any:
     add("--avx2", action="store_true", help="hold clattn and the peers to AVX2")
     add("--build", type=Path, default=Path("build"))
     add("--rounds", type=int, default=5)
+    add("--seed", type=int, default=0, help="of the shapes in the group `drawn`")
     add("--plot", type=Path, help="draw the table into this image")
     add("--verbose", action="store_true", help="print every peer's milliseconds to stderr")
     args = parser.parse_args()
@@ -229,8 +230,9 @@ def read_arguments() -> Any:
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     args.groups = args.groups or USUAL + ["gpu"] * (r.DEVICE == "cuda")
+    groups = GROUPS | {"drawn": drawn_shapes(args.seed)}
     args.lines = {
-        name: [x for x in GROUPS[name] if any(text in str(x.work) for text in args.only or [""])]
+        name: [x for x in groups[name] if any(text in str(x.work) for text in args.only or [""])]
         for name in args.groups
         if name != "start"
     }

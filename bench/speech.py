@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import jiwer
 import numpy as np
 import soundfile
 
 RATE = 16000
+LARGE_GPU = {"CLATTN_KERNELS": "gpu", "CLATTN_PIECE_SCALE": "16"}
 
 
 @dataclass
@@ -158,12 +160,9 @@ def delays(s: Setting) -> None:
 
 def cold(s: Setting) -> None:
     """The first run's time beyond the second's, with empty caches. Target: under 30 s."""
-    kept = dict(os.environ)
-    for name in "CLATTN_CACHE_DIR", "POCL_CACHE_DIR":
-        os.environ[name] = str(s.folder / name)
-    first, second = (s.transcribe(s.recording(31))[1] for _ in range(2))
-    os.environ.clear()
-    os.environ.update(kept)
+    caches = {name: str(s.folder / name) for name in ("CLATTN_CACHE_DIR", "POCL_CACHE_DIR")}
+    with patch.dict(os.environ, caches):
+        first, second = (s.transcribe(s.recording(31))[1] for _ in range(2))
     print(f"{first - second:.1f} s of compiling and checking")
 
 
@@ -223,7 +222,7 @@ def trace(s: Setting) -> None:
     """An hour in a large GPU's shapes and pieces, counted and not computed. Targets: under 10 MB
     read back by transcribe and 50 MB by align, and work enqueued behind all but the last step."""
     library = Path(s.program).resolve().parent / "bench/libtrace.so"
-    settings = {"CLATTN_KERNELS": "gpu", "CLATTN_PIECE_SCALE": "16", "CLATTN_TRACE_DRY": "1"}
+    settings = LARGE_GPU | {"CLATTN_TRACE_DRY": "1"}
     settings["CLATTN_PRODUCT"] = "f32_gpu"  # On a CPU, CLBlast is given slices of a cache's size.
     (text := s.folder / "text.txt").write_text(s.text)
     for task, texts in ("transcribe", []), ("align", [str(text)]):
@@ -231,6 +230,15 @@ def trace(s: Setting) -> None:
         command = [s.program, task, str(s.recording(3600)), *texts, "--model", s.model]
         command += ["-o", str(s.folder / "out.json")]
         subprocess.check_call(command, env=os.environ | settings | {"LD_PRELOAD": str(library)})
+
+
+def gpu_shapes(s: Setting) -> None:
+    """Word errors with a large GPU's kernels, precision and pieces, beside the device's own. On a
+    CPU this takes several times the audio's length, and Intel's runtime is the fastest driver."""
+    own = s.transcribe(s.recording())[0]
+    with patch.dict(os.environ, LARGE_GPU):
+        shaped = s.transcribe(s.recording())[0]
+    print(f"{len(s.text.split())} words: {s.errors(own)}, and as a GPU {s.errors(shaped)}")
 
 
 def against(s: Setting) -> None:
@@ -265,6 +273,7 @@ def main() -> None:
         features,
         whisper,
         trace,
+        gpu_shapes,
         against,
     )
     suites = {suite.__name__: suite for suite in known}
@@ -280,8 +289,9 @@ def main() -> None:
     parser.add_argument("--other", help="for `against`: another build of the program")
     parser.add_argument("--peers", default="", help="for `rivals`: a pattern for those to run")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--utterances", type=int, help="only the first so many")
     args = parser.parse_args()
-    files = sorted(args.data.rglob("*.flac"))
+    files = sorted(args.data.rglob("*.flac"))[: args.utterances]
     if not files:
         parser.error(f"{args.data} has no FLAC files; give a LibriSpeech folder with --data")
     lines = [

@@ -1,5 +1,6 @@
 """What peers.py measures: each line's work, what it is set against, and its target."""
 
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -31,6 +32,20 @@ SHAPES = ("1x12x1500x64", "1x8x4096x64", "1x8x2048x128", "2x6x1111x80", "4x16x33
 SHORT, SQUARE, LONG = Work(SHAPES[0]), Work(SHAPES[1]), Work("1x8x32768x64", window=128)
 GRAPH = Work("1x4x100000x32", edges=2_000_000)
 LARGE, PROJECTION = Work("4x16x8192x64", "f16"), Work("1536x3072x768", linear=True)
+
+
+def drawn_shapes(seed: int, count: int = 10) -> list[Line]:
+    """Dense shapes that no tile was chosen for: 150 to 5,000 frames, the head sizes that models
+    have, and enough heads for 2 to 10 GFLOP or more."""
+    draw, lines = random.Random(seed), []
+    for _ in range(count):
+        frames = round(150 * (5000 / 150) ** draw.random())
+        size = draw.choice((32, 40, 48, 64, 64, 72, 80, 96, 128))
+        heads = draw.choice((4, 6, 8, 12, 16))
+        batch = max(1, round(draw.uniform(2e9, 1e10) / (4 * heads * frames**2 * size)))
+        lines.append(Line(Work(f"{batch}x{heads}x{frames}x{size}"), DENSE, 1.05))
+    return lines
+
 
 GROUPS = {
     "dense": [
