@@ -133,13 +133,12 @@ INLINE void raise_strip(Span rows, const Strip *scores, float scale, Softmax *so
     Strip peak, other;
     fill_strip(peak, -INFINITY);
     fill_strip(other, -INFINITY);
-    for (int j = rows.begin; j < rows.end; j += 2) {
-        UNROLL
-        for (int v = 0; v < VECTORS; v++) {
+    /* From both ends, so that an odd row in the middle needs no care. */
+    for (long j = rows.begin, k = rows.end - 1; j <= k; j++, k--)
+        FOR_STRIP (v) {
             peak[v] = lanes_max(peak[v], scores[j][v]);
-            other[v] = lanes_max(other[v], scores[lesser(j + 1, rows.end - 1)][v]);
+            other[v] = lanes_max(other[v], scores[k][v]);
         }
-    }
     UNROLL
     for (int v = 0; v < VECTORS; v++)
         factor[v] = softmax_raise(&softmax[v], lanes_max(peak[v], other[v]) * scale);

@@ -107,7 +107,7 @@ INLINE void exponentiate(const Task *t, Span queries, int first, Span pairs, Str
                          Lanes *scale) {
     Strip sum = {0, 0}, total = {0, 0}, inverse;
     ROLLED
-    for (int j = 2 * pairs.begin; j < 2 * pairs.end; j++)
+    for (long j = 2 * pairs.begin; j < 2 * pairs.end; j++)
         FOR_STRIP (v) {
             const Lanes weight = rough_exp2(scores[j][v] - softmax[v].shift);
             sum[v] += weight;
@@ -119,7 +119,7 @@ INLINE void exponentiate(const Task *t, Span queries, int first, Span pairs, Str
         scale[v] = scale_of(total[v], WORD_LIMIT);
         inverse[v] = 1 / scale[v];
     }
-    for (int j = pairs.begin; j < pairs.end; j++)
+    for (long j = pairs.begin; j < pairs.end; j++)
         FOR_STRIP (v)
             weights[j][v] = pair_up(scores[2 * j][v], inverse[v], scores[2 * j + 1][v], inverse[v]);
 }
