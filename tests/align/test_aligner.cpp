@@ -1,68 +1,7 @@
-/* Alignment and segments through the C++ API, on frames in which the words were planted. */
-#include <cmath>
-
-#include "clattn/clattn.hpp"
-
-extern "C" {
-#include "support/harness.h"
-}
+/* Alignment through the C++ API, on frames in which the words were planted. */
+#include "align/planted.hpp"
 
 namespace {
-
-/* The tiny model's tokens are <pad> | <unk> A B É " \ {, at 50 frames a second. */
-constexpr int TOKENS = 9;
-const clattn::Model *model;
-
-struct Speech {
-    std::vector<float> frames;
-
-    double now() const { return static_cast<double>(frames.size()) / TOKENS / 50; }
-
-    void emit(int token, int count = 1) {
-        for (int i = 0; i < count * TOKENS; i++)
-            frames.push_back(
-                i % TOKENS == token ? -0.01F : -12 - static_cast<float>(random_below(600)) / 100);
-    }
-
-    clattn::Word say(const std::string &letters) {
-        clattn::Word word{letters, now(), 0, 0};
-        for (const char letter : letters) {
-            emit(letter == 'a' ? 3 : letter == 'b' ? 4 : 5, 1 + random_below(2));
-            word.end = now();
-            emit(0, 1 + random_below(2));
-        }
-        emit(1);
-        return word;
-    }
-
-    clattn::Aligner aligned(const std::optional<std::string> &text) const {
-        clattn::Aligner aligner(*model, text);
-        for (size_t at = 0, total = frames.size() / TOKENS; at < total;) {
-            const size_t count = std::min<size_t>(total - at, random_below(3000));
-            aligner.push(frames.data() + at * TOKENS, count);
-            at += count;
-        }
-        aligner.finish();
-        return aligner;
-    }
-};
-
-std::string random_word() {
-    std::string word;
-    for (int letters = 4 + random_below(5); letters; letters--)
-        word += "abe"[random_below(3)];
-    return word;
-}
-
-void expect_times(const clattn::Word &got, const clattn::Word &wanted) {
-    assert_string_equal(got.text.c_str(), wanted.text.c_str());
-    const bool unspoken = std::isnan(got.start) && std::isnan(got.end) && got.confidence == 0;
-    if (std::isnan(wanted.start)
-            ? !unspoken
-            : !(std::abs(got.start - wanted.start) + std::abs(got.end - wanted.end) < 1e-9))
-        fail_msg("%s is at %g-%g, not %g-%g", got.text.c_str(), got.start, got.end, wanted.start,
-                 wanted.end);
-}
 
 void words_come_out_as_typed(void ** /*state*/) {
     const std::pair<const char *, std::vector<const char *>> script[] = {
@@ -161,18 +100,6 @@ void planted_words_are_found_and_kept(void ** /*state*/) {
     }
 }
 
-void a_misheard_word_counts_against_its_segment(void ** /*state*/) {
-    Speech speech;
-    for (const char *word : {"abbabe", "beabae", "ebbeab", "aabeba"})
-        speech.say(word);
-    const std::vector<clattn::Segment> typed =
-        speech.aligned("abbabe beabae ebaeab aabeba").segments();
-    assert_true(typed.size() == 1 && typed[0].mismatch == 0.25 && typed[0].score < 0.98);
-    assert_true(speech.aligned("один два три четыре").info().agreement == 0);
-    const std::vector<clattn::Segment> own = speech.aligned(std::nullopt).segments();
-    assert_string_equal(own.at(0).text.c_str(), "ABBABÉ BÉABAÉ ÉBBÉAB AABÉBA");
-}
-
 /* Each word with a | after it, a + before it if it is joined, and a ? after it if it has no times.
  */
 std::string listed(const clattn::Aligner &aligner) {
@@ -180,30 +107,6 @@ std::string listed(const clattn::Aligner &aligner) {
     for (const clattn::Word &word : aligner.words())
         all += (word.joined ? "+" : "") + word.text + (std::isnan(word.start) ? "?|" : "|");
     return all;
-}
-
-std::string texts_of(const std::vector<clattn::Segment> &segments) {
-    std::string all;
-    for (const clattn::Segment &segment : segments)
-        all += segment.text + "|";
-    return all;
-}
-
-/* A word that is only dots is a pause of 0.1 s for each. */
-Speech speech_of(const std::vector<std::string> &words) {
-    Speech speech;
-    for (const std::string &word : words)
-        if (word[0] == '.')
-            speech.emit(0, 5 * static_cast<int>(word.size()));
-        else
-            speech.say(word);
-    return speech;
-}
-
-clattn::SegmentDesc any_length() {
-    clattn::SegmentDesc desc;
-    desc.min_seconds = -1;
-    return desc;
 }
 
 void words_end_at_dashes_and_keep_their_places(void ** /*state*/) {
@@ -231,91 +134,6 @@ void spare_delimiters_cost_nothing(void ** /*state*/) {
         text += "É \" ";
     }
     assert_int_equal(speech.aligned(text).info().unspoken_count, 0);
-}
-
-void what_nobody_said_stays_out_of_segments(void ** /*state*/) {
-    const Speech speech = speech_of({"abba", "bebe", "eba", std::string(25, '.'), "baba", "ebbe"});
-    for (const char *text :
-         {"1 Abba bebe eba. 2 Baba ebbe.", "Abba[12] bebe [3] eba.[a] Baba ebbe[4].",
-          "¹Abba bebe² eba. ³Baba ebbe.⁴", "Abba* bebe† eba. Baba 17 ebbe.",
-          "B: Abba bebe eba.\nA: Baba ebbe.\nA:", "ABE BEA: Abba bebe eba.\nA. Baba ebbe.",
-          "[BEE] Abba (a bee) bebe eba. [A BABE] Baba ebbe."}) {
-        const std::vector<clattn::Segment> segments = speech.aligned(text).segments(any_length());
-        assert_string_equal(texts_of(segments).c_str(), "Abba bebe eba.|Baba ebbe.|");
-        assert_true(segments[0].mismatch == 0 && segments[1].mismatch == 0);
-        assert_string_equal(segments[1].heard.c_str(), "BABA ÉBBÉ");
-    }
-    const char *all_said = "Abba: (bebe) [eba]. Baba: ebbe.";
-    assert_string_equal(texts_of(speech.aligned(all_said).segments(any_length())).c_str(),
-                        "Abba: (bebe) [eba].|Baba: ebbe.|");
-}
-
-void a_number_takes_only_its_own_speech(void ** /*state*/) {
-    const Speech speech = speech_of({"abba", "bebe", "eabeabe", "ea", "ebaea", "....", "babababa",
-                                     "ebebeb", "aaebbe", "....", "beebaa", "abeeba"});
-    const std::vector<clattn::Word> heard = speech.aligned(std::nullopt).words();
-    for (const char *text :
-         {"Abba bebe 1803.", "Abba bebe 1803. Beebaa abeeba.", "Abba bebe 1803. 12 Beebaa abeeba.",
-          "Abba bebe 1803, beebaa abeeba."}) {
-        clattn::Aligner aligner = speech.aligned(text);
-        expect_times(aligner.words()[2],
-                     {aligner.words()[2].text, heard[2].start, heard[4].end, 0});
-        const std::vector<clattn::Segment> segments = aligner.segments(any_length());
-        assert_true(segments.at(0).end < heard[5].start && segments[0].mismatch == 1.0 / 3);
-        assert_true(segments.size() == 1 || (segments[1].start > heard[7].end &&
-                                             segments[1].text.find("12") == std::string::npos));
-    }
-}
-
-void a_text_in_letters_that_the_model_lacks_gives_no_segment(void ** /*state*/) {
-    const Speech speech = speech_of({"abba", "bebe", "eba"});
-    for (const char *text : {"Один два три", "Один", "אחת שתיים שלוש", "一二三四五", "1 2 3"})
-        assert_true(speech.aligned(text).segments(any_length()).empty());
-}
-
-void sentences_end_at_stops_but_not_at_titles(void ** /*state*/) {
-    for (const auto &[word, count] : std::initializer_list<std::pair<std::string, size_t>>{
-             {"Ab.", 2}, {"Ebb.", 2}, {"abe։", 2}, {"Bb.", 1}, {"É.", 1}, {"“B.", 1}, {"Ab", 1}}) {
-        std::string letters = word == "É." ? "e" : "";
-        for (const char c : word)
-            letters += std::isalpha(static_cast<unsigned char>(c))
-                           ? std::string(1, static_cast<char>(c | 32))
-                           : "";
-        const Speech speech = speech_of({"abba", letters, "...", "bebe"});
-        assert_int_equal(speech.aligned("abba " + word + " bebe").segments(any_length()).size(),
-                         count);
-    }
-}
-
-void no_segment_holds_two_speakers(void ** /*state*/) {
-    clattn::Aligner aligner =
-        speech_of({"abba", "bebe", "eba", "baba"}).aligned("abba bebe — eba baba");
-    const int64_t speakers[] = {7, 7, -1, 3, 3};
-    clattn::SegmentDesc desc = any_length();
-    assert_int_equal(aligner.segments(desc).size(), 1);
-    desc.speakers = speakers;
-    const std::vector<clattn::Segment> segments = aligner.segments(desc);
-    assert_string_equal(texts_of(segments).c_str(), "abba bebe —|eba baba|");
-    assert_true(segments[0].speaker == 7 && segments[1].speaker == 3);
-}
-
-/* The pause has a breath in it, but for 40 ms. */
-void segments_are_cut_where_it_is_quietest(void ** /*state*/) {
-    for (const double quiet : {1.11, 1.19}) {
-        clattn::Aligner aligner(*model, "abba. bebe");
-        std::vector<float> samples(40000);
-        for (size_t i = 0; i < samples.size(); i++)
-            samples[i] = std::abs(static_cast<double>(i) / 16000 - quiet) < 0.02
-                             ? 0
-                             : static_cast<float>(random_normal()) / 100;
-        aligner.push_samples(samples);
-        aligner.push_word({"abba", 0.2, 1, 1});
-        aligner.push_word({"bebe", 1.3, 2, 1});
-        aligner.finish();
-        const std::vector<clattn::Segment> segments = aligner.segments(any_length());
-        assert_true(segments.size() == 2 && segments[0].end == segments[1].start);
-        assert_true(std::abs(segments[0].end - quiet) < 0.015);
-    }
 }
 
 /* It is longer than the search reaches, and the model misses the first word for a while. */
@@ -428,30 +246,14 @@ void misuse_is_refused(void ** /*state*/) {
 
 } // namespace
 
-int main() try {
-    const clattn::Context own;
-    const clattn::Model tiny(own, MODELS "/large");
-    model = &tiny;
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(words_come_out_as_typed),
-        cmocka_unit_test(planted_words_are_found_and_kept),
-        cmocka_unit_test(a_misheard_word_counts_against_its_segment),
-        cmocka_unit_test(words_end_at_dashes_and_keep_their_places),
-        cmocka_unit_test(spare_delimiters_cost_nothing),
-        cmocka_unit_test(what_nobody_said_stays_out_of_segments),
-        cmocka_unit_test(a_number_takes_only_its_own_speech),
-        cmocka_unit_test(a_text_in_letters_that_the_model_lacks_gives_no_segment),
-        cmocka_unit_test(sentences_end_at_stops_but_not_at_titles),
-        cmocka_unit_test(no_segment_holds_two_speakers),
-        cmocka_unit_test(segments_are_cut_where_it_is_quietest),
-        cmocka_unit_test(a_phrase_said_over_and_over_stays_in_step),
-        cmocka_unit_test(timed_words_stand_in_for_frames),
-        cmocka_unit_test(timed_words_follow_a_book_that_differs),
-        cmocka_unit_test(misuse_is_refused)};
-    const int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
-    model = nullptr;
-    return failures;
-} catch (const std::exception &error) {
-    print_error("%s\n", error.what());
-    return 1;
+int main() {
+    const CMUnitTest tests[] = {cmocka_unit_test(words_come_out_as_typed),
+                                cmocka_unit_test(planted_words_are_found_and_kept),
+                                cmocka_unit_test(words_end_at_dashes_and_keep_their_places),
+                                cmocka_unit_test(spare_delimiters_cost_nothing),
+                                cmocka_unit_test(a_phrase_said_over_and_over_stays_in_step),
+                                cmocka_unit_test(timed_words_stand_in_for_frames),
+                                cmocka_unit_test(timed_words_follow_a_book_that_differs),
+                                cmocka_unit_test(misuse_is_refused)};
+    return run_with_model(tests);
 }

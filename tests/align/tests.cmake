@@ -1,5 +1,7 @@
-clattn_test_program(align/test_aligner.cpp clattn_speech_objects)
-clattn_test(aligner test_aligner)
+foreach(name aligner segments)
+  clattn_test_program(align/test_${name}.cpp clattn_speech_objects)
+  clattn_test(${name} test_${name})
+endforeach()
 
 clattn_test_program(align/test_refiner.c clattn_speech_objects)
 clattn_test(refiner test_refiner)
