@@ -1,6 +1,6 @@
 /* wav2vec2's first convolution, and the statistics with which it and its samples are normalised. */
-#include "cl/common/group.h"
 #include "cl/ops/activations.h"
+#include "cl/ops/moments.h"
 #include "cl/ops/waveform.h"
 
 #define FOR_ROWS(i)                                                                                \
@@ -43,29 +43,23 @@ KERNEL measure(LAUNCH, const Waveform w, global const float *parameters,
     const int rows = min(row_count - first_row, (long)slice_rows);
     const int count =
         group_index() == slices - 1 ? sample_count - first_row * w.stride : rows * w.stride;
-    const Row mine = row_of(samples + first_sample + first_row * w.stride, 1, count);
+    samples += first_sample + first_row * w.stride;
+    const MixedRow mine = {(global void *)samples, 0, count, false};
     global float *out = matrix_row(moments, moments_at, group_index(), 0).data;
 
-    Lanes total = 0, squares = 0;
-    FOR_CHANNELS (i, count)
-        total += load_lanes(mine, i);
-    const float mean = group_total(scratch, total) / count;
-    FOR_CHANNELS (i, count) {
-        const Lanes x = inside_row(load_lanes(mine, i) - mean, i, count, 0);
-        squares += x * x;
-    }
-    const float4 header = (float4)(count, mean, group_total(scratch, squares), rows);
+    const Moments m = row_moments(scratch, mine);
+    const float4 header = (float4)(count, m.mean, m.squares, rows);
     if (item_index() == 0)
         vstore4(header, 0, out);
 
     /* A channel's mean is near its response to the samples' mean, so one pass around that will do.
      */
     FOR_CHANNELS (c, w.has_group_norm ? w.channels : 0) {
-        const Lanes guess = mean * response(w, parameters, c);
-        total = squares = 0;
+        const Lanes guess = m.mean * response(w, parameters, c);
+        Lanes total = 0, squares = 0;
         for (int row = 0; row < rows; row += WAVEFORM_ROWS) {
             Lanes sums[WAVEFORM_ROWS];
-            filter_rows(w, parameters, mine.data + row * w.stride, span(0, rows - row), c, sums);
+            filter_rows(w, parameters, samples + row * w.stride, span(0, rows - row), c, sums);
             FOR_ROWS (i) {
                 const Lanes x = row + i < rows ? sums[i] - guess : (Lanes)0;
                 total += x;
