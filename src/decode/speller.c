@@ -48,13 +48,18 @@ static size_t tidy(char *to, const char *from, int64_t bytes, uint32_t ends[2]) 
     return (size_t)(end - to);
 }
 
+static bool is_spoken(const cla_word_part *parts, int64_t count) {
+    bool spoken = false;
+    for (int64_t i = 0; i < count; i++)
+        spoken |= !parts[i].is_unspoken;
+    return spoken;
+}
+
 /* Punctuation may be emitted long after its word, so it counts only where there is nothing else. */
 static clattn_word timed_by(const cla_word_part *parts, int64_t count) {
     clattn_word word = {0};
-    bool spoken = false;
+    const bool spoken = is_spoken(parts, count);
     int64_t frames = 0;
-    for (int64_t i = 0; i < count; i++)
-        spoken |= !parts[i].is_unspoken;
     for (int64_t i = 0; i < (spoken ? count : 1); i++) {
         if (spoken && parts[i].is_unspoken)
             continue;
@@ -83,6 +88,10 @@ static clattn_status queue_word(cla_speller *self, int64_t bytes, int64_t part_c
     word.text = tidied;
     word.joined = self->divider ? self->divider != CLA_BY_SPACE
                                 : self->after_unspaced && cla_is_unspaced(ends[0]);
+    /* Live input completes a word at a pause, which may be before its punctuation has come. */
+    word.joined |=
+        self->follows_word && !self->divider && !is_spoken(self->parts.items, part_count);
+    self->follows_word = true;
     self->after_unspaced = cla_is_unspaced(ends[1]);
     CLA_TRY(cla_word_queue_push(&self->words, word, length));
     if (!self->hotwords)
@@ -167,8 +176,10 @@ clattn_status cla_speller_add(cla_speller *speller, cla_timed_token token) {
         return cla_speller_wait(speller, token.end);
     const cla_spelling *spelling = &speller->vocabulary->spellings[token.id];
     CLA_TRY(cla_speller_wait(speller, token.start));
-    if (!token.repeats && (spelling->starts_word || speller->text.count > LONGEST_WORD_BYTES))
+    if (!token.repeats && (spelling->starts_word || speller->text.count > LONGEST_WORD_BYTES)) {
         CLA_TRY(end_word(speller, CLA_BY_SPACE));
+        speller->follows_word = false;
+    }
     if (!*spelling->text)
         return cla_speller_wait(speller, token.end);
     if (!token.repeats)

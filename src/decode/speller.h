@@ -38,6 +38,7 @@ typedef struct cla_speller {
     cla_word_scanner scanner;
     cla_divider divider; /* Before the word. None means a pause, or the start of a clip. */
     bool after_unspaced; /* The last word ended in a script without spaces. */
+    bool follows_word;   /* A word has been made, and no token has begun another since. */
     int64_t now;         /* No more tokens start before this sample. */
 
     cla_word_queue words;

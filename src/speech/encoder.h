@@ -23,6 +23,8 @@ typedef struct cla_reading {
     int words;            /* Of the run whose confidence is being judged. */
     double confidence_sum, run_start;
     const char *language; /* As the decoder told it. */
+    bool has_sound;       /* Some clip was neither silence nor steady noise. */
+    bool has_words;
 } cla_reading;
 
 struct clattn_encoder {

@@ -28,6 +28,16 @@ static void judge_words(clattn_encoder *self, const clattn_word *word) {
     r->confidence_sum = 0;
 }
 
+/* A model that is told the wrong language may give nothing at all. */
+static void judge_absence(clattn_encoder *self, const clattn_word *word) {
+    cla_reading *r = &self->reading;
+    r->has_words |= word->text != NULL;
+    if (r->settled == INT64_MAX && r->has_sound && !r->has_words)
+        snprintf(self->warning, sizeof self->warning,
+                 "the recording is not silent, but the model finds no words in it; if it has "
+                 "speech, check the language");
+}
+
 /* Whether all frames up to the end, or up to a flush, have been decoded since the last settling. */
 static bool can_settle(const clattn_encoder *self, const cla_recording *recording) {
     const int64_t end = recording->finished ? INT64_MAX : recording->flushed;
@@ -46,6 +56,7 @@ static clattn_status decode_more(clattn_encoder *self, bool *has_moved) {
         return CLATTN_OK;
     if (piece) {
         CLA_TRY(cla_decoder_spell(decoder, &piece->clip));
+        self->reading.has_sound |= piece->cut.is_at_pauses && !piece->cut.is_still;
         self->reading.language =
             self->reading.language ? self->reading.language : piece->clip.language;
     }
@@ -69,6 +80,7 @@ static clattn_status read_word(clattn_encoder *self, clattn_word *word) {
                                        (double)cla_flow_oldest(&self->flow) / CLATTN_SAMPLE_RATE));
     }
     judge_words(self, word);
+    judge_absence(self, word);
     return CLATTN_OK;
 }
 

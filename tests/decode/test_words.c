@@ -55,6 +55,9 @@ static void subwords_make_words(void **state) {
     assert_string_equal(spelled(&bpe, 0, "34548"), "caf\uFFFD\uFFFD\uFFFDs@0-5");
     assert_string_equal(spelled(&bpe, 0, "7a2"), "The@2-3");
     assert_string_equal(spelled(&bpe, 3, "20080008"), "Thes@0-4 s@7-8");
+    assert_string_equal(spelled(&bpe, 3, "2000062"), "The@0-1 +.@5-6 The@6-7");
+    assert_string_equal(spelled(&bpe, 3, "20000762"), "The@0-1 .@6-7 The@7-8");
+    assert_string_equal(spelled(&bpe, 3, "62"), ".@0-1 The@1-2");
     cla_vocabulary_release(&bpe);
 
     cla_vocabulary bytes = VOCABULARY(5, "config.json", "{}", "tokenizer.json",

@@ -38,6 +38,7 @@ def awkward_recordings(data):
     quiet = speech / abs(speech).max() * 10 ** (-50 / 20)
     beep = 0.9 * np.sin(2 * np.pi * 1000 * np.arange(RATE // 2) / RATE)
     bang = random.standard_normal(RATE // 4) * np.exp(-np.arange(RATE // 4) / 800) / 2
+    notes, ticks = [262, 330, 392, 523] * 3, np.arange(RATE // 2)
     japanese = read(data / "languages/leopard-ja.flac")
     return {
         "usual": [speech],
@@ -52,6 +53,7 @@ def awkward_recordings(data):
         "an offset": [zeros(10) + 0.25],
         "noise": [random.standard_normal(20 * RATE) / 20],
         "hum": [np.sin(2 * np.pi * 50 * np.arange(10 * RATE) / RATE) / 10],
+        "tune": [np.sin(hz / RATE * 2 * np.pi * ticks) * np.exp(-ticks / 1600) / 4 for hz in notes],
         "meeting": [read(data / "conversations/tst00.flac")],
         "korean": [read(data / "languages/leopard-ko.flac")],
         "japanese": [japanese, zeros(8), japanese],
@@ -117,6 +119,12 @@ def test_level_and_other_sounds_change_no_word(heard, name):
 )
 def test_no_speech_gives_nothing(heard, name):
     assert heard[name]["text"] == "" and heard[name]["words"] == []
+    assert name == "an offset" or not heard[name]["warnings"]
+
+
+def test_sound_that_gives_no_words_gives_a_warning(heard):
+    (warning,) = heard["tune"]["warnings"]
+    assert heard["tune"]["text"] == "" and "finds no words" in warning
 
 
 def test_a_lively_meeting_is_cut_until_it_gives_words(heard):
