@@ -94,9 +94,9 @@ enum clattn_encoder_flags {
 };
 
 /** Options of an encoder. Give at most one of full context, `context_seconds` and `delay_seconds`.
- * With none, a recording of up to 30 s has full context and a longer one has 10 s. Granite always
- * has the bounded mask that it was trained with. With none, words come from clips that are cut at
- * pauses, for every model that then loses fewer. */
+ * With none, a recording of up to 30 s has full context and a longer one has 10 s, or 20.48 s with
+ * Parakeet. Granite always has the bounded mask that it was trained with. With none, words come
+ * from clips that are cut at pauses, for every model that then loses fewer. */
 typedef struct clattn_encoder_desc {
     size_t struct_size;
     const clattn_model *model;

@@ -35,9 +35,9 @@ enum {
 /* clang-format off */
 #define EACH_OPTION(X) \
     X(OUTPUT, "output", "FILE", ARRAYS, "where the result goes; also -o") \
-    X(MODEL, "model", "DIR|ORG/NAME", MODELS, "a Hugging Face folder, or a name on its hub (default for words: Granite Speech)") \
-    X(PRECISION, "precision", "32|16|8", MODELS | LAYER, "the least bits in a matrix product (default: 32; for words, the fastest)") \
-    X(TEXT, "text", "FILE", SEGMENT, "what was said, as plain text, SRT or WebVTT (default: the model's words)") \
+    X(MODEL, "model", "DIR|ORG/NAME", MODELS, "a Hugging Face folder, or a name on its hub (needed by encode; else Granite Speech)") \
+    X(PRECISION, "precision", "32|16|8", MODELS | LAYER, "the least bits in a matrix product (default: 32; to transcribe, align or segment, the fastest)") \
+    X(TEXT, "text", "FILE", SEGMENT, "what was said, as plain text, subtitles or a TextGrid (default: the model's words)") \
     X(POOL, "pool", "mean", LAYER, "one vector for each sequence") \
     X(DTYPE, "dtype", "f32|f16|bf16", ATTEND, "to compute in (default: f16 if all inputs are, else f32)") \
     X(WEIGHTS, "weights", "W.safetensors", LAYER, "q_proj, k_proj, v_proj and perhaps out_proj") \

@@ -17,7 +17,7 @@ static const command commands[] = {
     {"transcribe", TRANSCRIBE, run_speech, " AUDIO [--model M]",
      "Speech to text. AUDIO may be - for live input."},
     {"align", ALIGN, run_speech, " AUDIO TEXT [--model M] -o OUT.json",
-     "The time of each word of a text, or of SRT or WebVTT subtitles."},
+     "The time of each word of a text, of subtitles or of a TextGrid."},
     {"segment", SEGMENT, run_speech, " AUDIO [--text TEXT] [--model M] -o OUT.jsonl",
      "A long recording to short utterances with their words, for training."},
     {"encode", ENCODE, run_speech, " AUDIO --model M -o OUT.npy",

@@ -4,7 +4,7 @@
 
 #include "clattn/clattn_speech.h"
 
-/* The hub name of the fastest of our models that can do what `desc` asks. */
+/* The hub name of the first of our models, in order of preference, that can do what `desc` asks. */
 clattn_status choose_model(const clattn_encoder_desc *desc, const char **name);
 
 #endif

@@ -12,7 +12,7 @@
 /* clang-format off */
 #define EACH_SETTING(X) \
     X(OUTPUT, "output", "FILE", PLACE, ALL, "where the result goes; also -o") \
-    X(LANGUAGE, "language", "CODE", RESULT, TRANSCRIBE | ALIGN | SEGMENT, "of the speech, such as ko; without --model it chooses the fastest that has it") \
+    X(LANGUAGE, "language", "CODE", RESULT, TRANSCRIBE | ALIGN | SEGMENT, "of the speech, such as ko; without --model, it also chooses a model that has it") \
     X(TRANSLATE, "translate", NULL, RESULT, TRANSCRIBE, "give the words in English, with a Whisper model that can") \
     X(BEAMS, "beams", "N", RESULT, TRANSCRIBE | ALIGN | SEGMENT, "of Whisper's search (default: 1, which is greedy)") \
     X(HOTWORDS, "hotwords", "FILE", RESULT, TRANSCRIBE | SEGMENT, "names and jargon to favour, a word or phrase on each line") \
