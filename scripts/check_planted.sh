@@ -9,7 +9,7 @@ cmake --preset release >/dev/null
 
 passes() {
     cmake --build --preset release --target test_attention test_sweep >/dev/null || exit 2
-    ctest --preset release -R '^(attention|sweep_tile_cpu)$' --stop-on-failure >log 2>&1
+    ctest --preset release -R '^(attention|sweep_tile_cpu_.)$' --stop-on-failure >log 2>&1
 }
 
 plant() { # bug, file, right text, wrong text

@@ -27,6 +27,12 @@ function(clattn_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 endfunction()
 
+# Tests that mostly compile more programs, or repeat a job many times. scripts/test.sh leaves them
+# to CI, and `ctest -L thorough` runs them.
+function(clattn_thorough)
+  set_tests_properties(${ARGN} PROPERTIES LABELS thorough)
+endfunction()
+
 # Each area's own tests.
 file(GLOB areas CONFIGURE_DEPENDS */tests.cmake)
 foreach(area ${areas})

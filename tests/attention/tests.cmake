@@ -1,8 +1,23 @@
 clattn_test_program(attention/test_sweep.c)
-foreach(kernel tile_bf16 tile_cpu row_cpu tile_gpu row_gpu tile_mma tile_mma_emulated)
-  clattn_test(sweep_${kernel} test_sweep ${kernel})
-endforeach()
-clattn_test(sweep_tile_int16 test_sweep tile_int16)
+
+# A test for each family of problems up to `last`. Those after `last_usual` are thorough.
+function(clattn_sweep kernel last_usual last)
+  foreach(family RANGE ${last})
+    clattn_test(sweep_${kernel}_${family} test_sweep ${kernel} quick ${family})
+    if(family GREATER last_usual)
+      clattn_thorough(sweep_${kernel}_${family})
+    endif()
+  endforeach()
+endfunction()
+
+clattn_sweep(tile_cpu 1 3)
+clattn_sweep(row_cpu 1 3)
+clattn_sweep(tile_int16 1 3)
+clattn_sweep(tile_gpu 0 3)
+clattn_sweep(row_gpu 0 3)
+clattn_sweep(tile_mma_emulated 0 4)
+clattn_test(sweep_tile_bf16 test_sweep tile_bf16)
+clattn_test(sweep_tile_mma test_sweep tile_mma)
 clattn_test(sweep_tile_int8 test_sweep tile_int8 quick 0)
 clattn_test(sweep_row_plain test_sweep row_plain quick 1)
 

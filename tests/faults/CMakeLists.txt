@@ -13,6 +13,7 @@ endfunction()
 clattn_shim(shim clattn::clblast clattn::jansson clattn::utf8proc OpenCL::OpenCL)
 clattn_test_program(test_faults.cpp shim clattn_speech_objects)
 clattn_test(faults test_faults)
+clattn_thorough(faults)
 
 if(CLATTN_PIPELINE)
   clattn_shim(shim_files PkgConfig::CLATTN_MEDIA)
