@@ -49,10 +49,8 @@ def main() -> None:
             share = cycles(products) / cycles(loop)
             spills = sum(bool(re.match(r"st\w+\t[qdv]", line)) for line in loop)
             failed = share < LEAST_SHARE or spills > 0
-            print(
-                f"{library.stem}: {len(products)} {name} in {len(loop)} instructions, {spills} spills,"
-                f" {share:.0%} of their rate on {CORE}{': FAILED' * failed}"
-            )
+            counts = f"{len(products)} {name} in {len(loop)} instructions, {spills} spills"
+            print(f"{library.stem}: {counts}, {share:.0%} of their rate{': FAILED' * failed}")
             seen.add((library.stem, name))
             faults += failed
     if faults or WANTED - seen:
