@@ -107,14 +107,19 @@ def cut_at_pauses(samples: np.ndarray) -> Iterator[np.ndarray]:
     yield samples
 
 
+def in_onnx_runtime(path: Path) -> Callable[[Any], Any]:
+    session = open_session(path, os.cpu_count() or 1)
+    return lambda mels: session.run(None, {"mels": mels})[0]
+
+
 class Peer:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, open_encoder: Callable[[Path], Any] = in_onnx_runtime) -> None:
         converted = CONVERTED / f"onnx-{Path(folder).resolve().name}"
         if not (converted / "encoder.onnx").exists():
             convert(folder, converted)
         self.config = hf.AutoConfig.from_pretrained(folder)
         self.processor = hf.AutoProcessor.from_pretrained(folder)
-        self.encoder = open_session(converted / "encoder.onnx", os.cpu_count() or 1)
+        self.encoder = open_encoder(converted / "encoder.onnx")
         self.predictor = open_session(converted / "predictor.onnx", 1)
         self.joint = open_session(converted / "joint.onnx", 1)
 
@@ -144,7 +149,7 @@ class Peer:
         texts = []
         for clip in cut_at_pauses(samples):
             mels = self.processor([clip], sampling_rate=RATE, return_tensors="pt").input_features
-            frames = self.encoder.run(None, {"mels": mels.numpy()})[0][0]
+            frames = self.encoder(mels.numpy())[0]
             texts.append(self.processor.tokenizer.backend_tokenizer.decode([*self.search(frames)]))
         return " ".join(texts)
 

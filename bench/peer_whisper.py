@@ -8,7 +8,9 @@ import multiprocessing
 import os
 import resource
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 CONVERTED = Path(__file__).resolve().parent.parent / "build/rivals"
 
@@ -34,24 +36,36 @@ def converted(folder: Path) -> Path:
     return target
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a Hugging Face folder")
-    parser.add_argument("recordings", nargs="*")
-    parser.add_argument("--language", help="default: detected")
-    args = parser.parse_args()
-    path = converted(args.model)
+def load(folder: Path, language: str | None = None) -> Callable[[Any], str]:
+    path = converted(folder)
 
     import faster_whisper
 
     threads = os.cpu_count() or 1
     model = faster_whisper.WhisperModel(str(path), "cpu", compute_type="int8", cpu_threads=threads)
     pipeline = faster_whisper.BatchedInferencePipeline(model)
+
+    def recognise(samples: Any) -> str:
+        segments, _ = pipeline.transcribe(samples, language=language, beam_size=1)
+        return " ".join(segment.text.strip() for segment in segments)
+
+    return recognise
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="a Hugging Face folder")
+    parser.add_argument("recordings", nargs="*")
+    parser.add_argument("--language", help="default: detected")
+    args = parser.parse_args()
+    recognise = load(args.model, args.language)
+
+    import faster_whisper
+
     for recording in args.recordings:
         samples = faster_whisper.decode_audio(recording)
         start = time.perf_counter()
-        segments, _ = pipeline.transcribe(samples, language=args.language, beam_size=1)
-        text = " ".join(segment.text.strip() for segment in segments)
+        text = recognise(samples)
         result = {
             "recording": recording,
             "seconds": round(time.perf_counter() - start, 2),

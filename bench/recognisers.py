@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import peer_parakeet
+import peer_whisper
 import torch
 import transformers
 
@@ -30,8 +32,12 @@ def converted(folder: str, suffix: str, convert: Callable[[Path], object]) -> Pa
     return path
 
 
+def model_type(folder: str) -> str:
+    return str(json.loads(Path(folder, "config.json").read_text())["model_type"])
+
+
 def is_granite(folder: str) -> bool:
-    return "granite" in json.loads(Path(folder, "config.json").read_text())["model_type"]
+    return "granite" in model_type(folder)
 
 
 class BestTokens(torch.nn.Module):
@@ -122,15 +128,19 @@ def onnx_runtime(folder: str, int8: bool) -> Recogniser:
     return through(folder, lambda chunk: session.run(None, {"input": chunk})[0])
 
 
-def open_vino(folder: str, int8: bool, f32: bool) -> Recogniser:
+def in_open_vino(path: Path, f32: bool = False) -> Callable[[Any], Any]:
     """Unless it is held to f32, it computes in bf16 where the CPU has that."""
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # It sends telemetry.
     import openvino
 
     options: Any = {"INFERENCE_NUM_THREADS": os.cpu_count(), "ENABLE_HYPER_THREADING": True}
     options |= {"INFERENCE_PRECISION_HINT": "f32"} if f32 else {}
-    model = openvino.Core().compile_model(onnx_file(folder, int8), "CPU", options)
-    return through(folder, lambda chunk: model(chunk)[0])
+    model = openvino.Core().compile_model(path, "CPU", options)
+    return lambda chunk: model(chunk)[0]
+
+
+def open_vino(folder: str, int8: bool, f32: bool) -> Recogniser:
+    return through(folder, in_open_vino(onnx_file(folder, int8), f32))
 
 
 def granite_in_transformers(folder: str) -> Recogniser:
@@ -229,6 +239,13 @@ def granite_in_transcribe_cpp(folder: str) -> Recogniser:
 
 def for_model(folder: str) -> dict[str, Callable[[], Recogniser]]:
     """Those that compute in f32 have it at the end of their names."""
+    if model_type(folder) == "whisper":
+        return {"faster-whisper, int8": partial(peer_whisper.load, Path(folder))}
+    if "parakeet" in model_type(folder):
+        return {
+            "ONNX Runtime, int8": lambda: peer_parakeet.Peer(folder).transcribe,
+            "OpenVINO, int8": lambda: peer_parakeet.Peer(folder, in_open_vino).transcribe,
+        }
     if is_granite(folder):  # OpenVINO crashes on its f32 export.
         return {
             "ONNX Runtime, int8": partial(onnx_runtime, folder, True),

@@ -19,6 +19,7 @@ import numpy as np
 import soundfile
 
 RATE = 16000
+OUT_OF_THE_RACE = 1.3  # A peer this far behind the fastest one takes no more turns.
 LARGE_GPU = {"CLATTN_KERNELS": "gpu", "CLATTN_PIECE_SCALE": "16"}
 
 
@@ -85,8 +86,11 @@ def rivals(s: Setting) -> None:
             text, seconds = timed(run)
             times[name].append(seconds)
             print(f"{name}: {seconds:.1f} s, {s.errors(text)}", flush=True)
+        for name in [name for name in peers if name in runs and name not in wide]:
+            if min(times[name]) > OUT_OF_THE_RACE * min(min(times[peer]) for peer in peers):
+                del runs[name]
     for ours, _, among in contests:
-        best = min(among, key=lambda name: statistics.median(times[name]))
+        best = min(set(among) & set(runs), key=lambda name: statistics.median(times[name]))
         ratio = statistics.median(np.divide(times[best], times[ours]))
         print(f"{ours}: {ratio:.2f} times as fast as {best}")
 

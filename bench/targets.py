@@ -71,7 +71,7 @@ GROUPS = {
     "decode": [Line(Work("1x8x1x64", keys=32768), DENSE, 1.2)],
     "precision": [
         Line(replace(SQUARE, precision=16), [SQUARE]),
-        Line(replace(SQUARE, precision=8), [SQUARE], 1.5),
+        Line(replace(SQUARE, precision=8), [SQUARE], 1.6),
     ],
     "linear": [Line(PROJECTION, [r.torch_linear, r.onnxruntime], 1.0)],
     "backward": [
