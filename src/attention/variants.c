@@ -55,7 +55,8 @@ static clattn_status fit_bf16(const cla_device *device, const cla_spec *spec, cl
     return CLATTN_OK;
 }
 
-/* A block's weights share 15 bits, which more than 64 keys would spread too thin. */
+/* A block's weights share 15 bits, which more than 64 keys would spread too thin for a precision
+ * of 16. */
 static const cla_tile_shape int16_shapes[] = {{384, 64, 1}, {256, 64, 1}, {128, 64, 1}, {0}};
 
 static const cla_tile_shape int8_shapes[] = {{512, 128, 1}, {384, 64, 1}, {128, 64, 1}, {0}};
