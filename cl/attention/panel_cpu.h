@@ -98,7 +98,7 @@ INLINE Lanes sum_value(Lanes sums);
 
 /* Ends a turn of an unrolled loop. The compiler would load for the next one early, and spill. */
 INLINE void keep_order(void) {
-#if defined(__x86_64__) && REGISTERS == 16
+#if (defined(__x86_64__) && REGISTERS == 16) || defined(__aarch64__)
     __asm__ volatile("" ::: "memory");
 #endif
 }
