@@ -1,5 +1,5 @@
 # A toolchain file: builds for aarch64 Linux against the Debian root in CMAKE_SYSROOT, and runs the
-# tests under QEMU. scripts/check_aarch64.sh makes that root.
+# tests under QEMU. scripts/get_aarch64.sh makes that root.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
