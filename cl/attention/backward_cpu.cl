@@ -88,7 +88,9 @@ INLINE void visit(const Task *t, Span queries, Span keys, Block *block, State *s
         }
 }
 
-INLINE void sweep_tile(Task t, Span tile, global Lanes *sums, Rows d_keys, Rows d_values) {
+OUTLINED void sweep_tile(const Task *task, Span tile, global Lanes *sums, Rows d_keys,
+                         Rows d_values) {
+    Task t = *task;
     const Span keys = span_meet(tile, span(0, t.p.mask.key_count));
     const int strips = (tile.end - tile.begin + STRIP - 1) / STRIP;
     const Strip one = {1, 1}, scale = {natural_scale(&t), natural_scale(&t)};
@@ -131,7 +133,7 @@ KERNEL gradients(ATTENTION, GRADIENT(d_key), GRADIENT(d_value), int parts) {
         Task task = start;
         const Span tile = task_select_keys(&task, key_head * problem.tiles + number, TILE_KEYS);
         if (span_any(tile))
-            sweep_tile(task, tile, sums, KEY_ROWS(d_key, &task, tile),
+            sweep_tile(&task, tile, sums, KEY_ROWS(d_key, &task, tile),
                        KEY_ROWS(d_value, &task, tile));
     }
 }

@@ -118,13 +118,12 @@ INLINE void attend_row(const Task *t, Walk walk, const Lanes *vector, int last_e
     finish_walk(t, walk, softmax, output);
 }
 
-KERNEL attend(ATTENTION) {
-    START_TASK(task);
-    const Span walks = select_walks(&task, group_index(), TILE_QUERIES);
+OUTLINED void attend_rows(const Task *start, long group) {
+    Task task = *start;
+    const Span walks = select_walks(&task, group, TILE_QUERIES);
     const int last_edge =
-        HAS(&task, segments) ? task.b.segments[problem.segment_count - 1].edges.end - 1 : 0;
-    const bool whole =
-        problem.aligned && problem.key_dim == KEY_DIM && problem.value_dim == VALUE_DIM;
+        HAS(&task, segments) ? task.b.segments[task.p.segment_count - 1].edges.end - 1 : 0;
+    const bool whole = task.p.aligned && task.p.key_dim == KEY_DIM && task.p.value_dim == VALUE_DIM;
     Lanes vector[KEY_VECTORS];
     for (int c = 0; c < (SCORE_KIND == DOT ? 0 : KEY_DIM); c++)
         ((float *)vector)[c] = score_vector_at(&task, c);
@@ -137,4 +136,9 @@ KERNEL attend(ATTENTION) {
         else
             attend_row(&task, walk, vector, last_edge, false);
     }
+}
+
+KERNEL attend(ATTENTION) {
+    START_TASK(start);
+    attend_rows(&start, group_index());
 }

@@ -212,7 +212,8 @@ INLINE void visit_block(const Task *t, int strip, Span keys, bool is_last, const
     }
 }
 
-INLINE void attend_tile(Task *t, long group) {
+OUTLINED void attend_tile(const Task *start, long group) {
+    Task task = *start, *const t = &task;
     task_select_queries(t, group, TILE_QUERIES);
     if (!span_any(t->queries))
         return;
@@ -236,10 +237,9 @@ INLINE void attend_tile(Task *t, long group) {
 }
 
 KERNEL attend(ATTENTION, TICKETS) {
-    FOR_EACH_TICKET (number) {
-        START_TASK(task);
-        attend_tile(&task, number);
-    }
+    START_TASK(start);
+    FOR_EACH_TICKET (number)
+        attend_tile(&start, number);
 }
 
 #endif

@@ -11,6 +11,15 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #endif
 
+/* For the bulk of a CPU kernel. PoCL compiles a kernel once for each of its three launchers, but a
+ * function that it calls only once, provided that the function asks for no item's or group's id.
+ * The function copies a struct that it is given, so that the members can stay in registers. */
+#if POCL
+#define OUTLINED static __attribute__((noinline))
+#else
+#define OUTLINED INLINE
+#endif
+
 /* Every kernel's first parameter. */
 #define LAUNCH const long first_group
 

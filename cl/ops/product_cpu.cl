@@ -233,7 +233,9 @@ INLINE void round_results(const Operands *o, int row, int first_panel, int panel
 }
 #endif
 
-INLINE void compute_tile(const Operands *o, Tile tile) {
+OUTLINED void compute_tile(const Operands *given, long number) {
+    const Operands operands = *given, *const o = &operands;
+    const Tile tile = select_tile(o, number);
     Totals totals[MOST_PANELS][TILE_ROWS];
     for (Part part = {tile.group, 0, 0}, later = part; part.tap < o->p.taps; part = later) {
         later.block = part.block + SLICE_BLOCKS < o->p.blocks ? part.block + SLICE_BLOCKS : 0;
@@ -259,5 +261,5 @@ INLINE void compute_tile(const Operands *o, Tile tile) {
 KERNEL multiply(PRODUCT, TICKETS) {
     START_PRODUCT(o);
     FOR_EACH_TICKET (number)
-        compute_tile(&o, select_tile(&o, number));
+        compute_tile(&o, number);
 }
