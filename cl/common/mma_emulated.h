@@ -79,16 +79,15 @@ INLINE local uint *mailbox(Warp warp, int owner) {
     return warp->mailboxes + owner * MAILBOX_WORDS;
 }
 
-INLINE void post(Warp warp, uint4 a, uint2 b) {
+INLINE void post(Warp warp, uint4 words) {
     local_barrier(); /* The last mail has been read. */
-    vstore4(a, 0, mailbox(warp, lane()));
-    vstore2(b, 2, mailbox(warp, lane()));
+    vstore4(words, 0, mailbox(warp, lane()));
     local_barrier();
 }
 
 INLINE uint4 load_matrices(Warp warp, local const uint4 *row, bool transposed) {
     const int g = lane() / 4, t = lane() % 4, shift = g % 2 * 16;
-    post(warp, *row, (uint2)0);
+    post(warp, *row);
     uint words[4];
     for (int m = 0; m < 4; m++)
         words[m] = transposed ? (mailbox(warp, 8 * m + 2 * t)[g / 2] >> shift & 0xffffU) |
@@ -97,57 +96,70 @@ INLINE uint4 load_matrices(Warp warp, local const uint4 *row, bool transposed) {
     return vload4(0, words);
 }
 
-/* Adds the product of the posted A and B to `sums`. `dot` multiplies the elements of two words. */
-#define ADD_POSTED_PRODUCT(warp, sums, dot)                                                        \
-    ROLLED                                                                                         \
-    for (int word = 0; word < 8; word++) {                                                         \
-        local const uint *rows = mailbox(warp, lane() / 4 * 4 + word % 4) + word / 4 * 2;          \
-        const uint left = mailbox(warp, lane() % 4 * 8 + word % 4)[4 + word / 4];                  \
-        const uint right = mailbox(warp, lane() % 4 * 8 + 4 + word % 4)[4 + word / 4];             \
-        sums.x += dot(rows[0], left);                                                              \
-        sums.y += dot(rows[0], right);                                                             \
-        sums.z += dot(rows[1], left);                                                              \
-        sums.w += dot(rows[1], right);                                                             \
-    }
+/* Lays the fragments out in the warp's mailboxes as vectors of eight words: A's 16 rows, and then
+ * B's 8 columns. A simulator takes about as long for a vector as for a word. */
+INLINE void post_matrices(Warp warp, uint4 a, uint2 b) {
+    local uint *own = warp->mailboxes + lane() / 4 * 8 + lane() % 4;
+    local_barrier();
+    own[0] = a.x, own[4] = a.z;
+    own[8 * 8] = a.y, own[8 * 8 + 4] = a.w;
+    own[16 * 8] = b.x, own[16 * 8 + 4] = b.y;
+    local_barrier();
+}
 
-INLINE float dot_of_elements(uint a, uint b) {
+/* Adds this lane's part of the product of A and B to `sums`. */
+#define ADD_PRODUCT(warp, sums, a, b, dot)                                                         \
+    post_matrices(warp, a, b);                                                                     \
+    const uint8 upper = vload8(lane() / 4, warp->mailboxes);                                       \
+    const uint8 lower = vload8(lane() / 4 + 8, warp->mailboxes);                                   \
+    const uint8 left = vload8(16 + lane() % 4 * 2, warp->mailboxes);                               \
+    const uint8 right = vload8(17 + lane() % 4 * 2, warp->mailboxes);                              \
+    sums.x += dot(upper, left);                                                                    \
+    sums.y += dot(upper, right);                                                                   \
+    sums.z += dot(lower, left);                                                                    \
+    sums.w += dot(lower, right)
+
+INLINE float dot_of_elements(uint8 a, uint8 b) {
 #if DTYPE == F32
-    return as_float(a & 0xffffe000U) * as_float(b & 0xffffe000U);
+    const float8 products = as_float8(a & 0xffffe000U) * as_float8(b & 0xffffe000U);
+    return FOLD_8(products, PLUS);
 #else
-    return widen((ushort)a) * widen((ushort)b) + widen(a >> 16) * widen(b >> 16);
+    const ushort16 x = as_ushort16(a), y = as_ushort16(b);
+    const float16 products = WIDEN(16, x) * WIDEN(16, y);
+    return FOLD_16(products, PLUS);
 #endif
 }
 
-INLINE int dot_of_mixed_bytes(uint a, uint b) {
-    const int4 products = convert_int4(as_uchar4(a)) * convert_int4(as_char4(b));
-    return FOLD_4(products, PLUS);
+#define BYTE_PRODUCTS(as_bytes, a, b) (convert_int16(as_bytes(a)) * convert_int16(as_char16(b)))
+
+INLINE int dot_of_mixed_bytes(uint8 a, uint8 b) {
+    const int16 sums =
+        BYTE_PRODUCTS(as_uchar16, a.lo, b.lo) + BYTE_PRODUCTS(as_uchar16, a.hi, b.hi);
+    return FOLD_16(sums, PLUS);
 }
 
-INLINE int dot_of_signed_bytes(uint a, uint b) {
-    const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
-    return FOLD_4(products, PLUS);
+INLINE int dot_of_signed_bytes(uint8 a, uint8 b) {
+    const int16 sums = BYTE_PRODUCTS(as_char16, a.lo, b.lo) + BYTE_PRODUCTS(as_char16, a.hi, b.hi);
+    return FOLD_16(sums, PLUS);
 }
 
 INLINE float4 mma(Warp warp, float4 sums, uint4 a, uint2 b) {
-    post(warp, a, b);
-    ADD_POSTED_PRODUCT(warp, sums, dot_of_elements)
+    ADD_PRODUCT(warp, sums, a, b, dot_of_elements);
     return sums;
 }
 
 INLINE int4 mma_bytes(Warp warp, int4 sums, uint4 a, uint2 b) {
-    post(warp, a, b);
-    ADD_POSTED_PRODUCT(warp, sums, dot_of_mixed_bytes)
+    ADD_PRODUCT(warp, sums, a, b, dot_of_mixed_bytes);
     return sums;
 }
 
 INLINE int4 mma_signed_bytes(Warp warp, int4 sums, uint4 a, uint2 b) {
-    post(warp, a, b);
-    ADD_POSTED_PRODUCT(warp, sums, dot_of_signed_bytes)
+    ADD_PRODUCT(warp, sums, a, b, dot_of_signed_bytes);
     return sums;
 }
 
 INLINE float warp_shuffle(Warp warp, float value, int source) {
-    post(warp, (uint4)as_uint(value), (uint2)0);
+    post(warp, (uint4)as_uint(value));
     return as_float(*mailbox(warp, source & 31));
 }
 
@@ -161,7 +173,7 @@ INLINE void warp_barrier(void) {
 
 INLINE bool warp_any(Warp warp, bool condition) {
     uint any = 0;
-    post(warp, (uint4)(uint)condition, (uint2)0);
+    post(warp, (uint4)(uint)condition);
     ROLLED
     for (int other = 0; other < 32; other++)
         any |= *mailbox(warp, other);
