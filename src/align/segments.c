@@ -89,17 +89,32 @@ static int64_t quietest(const cutter *self, int64_t start, int64_t end) {
     return best;
 }
 
+/* A stray syllable that touches a word may be a part of it that the model took for another word. So
+ * it stays with the word, and is no pause. */
+static void cover_strays(const cutter *self, const cla_gap *gap, int64_t *before, int64_t *after) {
+    const cla_timed_word *heard = self->aligner->heard.words.items;
+    const bool has_next = gap->end < cla_aligner_words(self->aligner)->words.count;
+    for (int64_t i = gap->first_heard; gap->first && i < gap->end_heard; i++)
+        if (milliseconds(heard[i].start) <= *before)
+            *before = cla_max(*before, sound_end(self, &heard[i], *after));
+    for (int64_t i = gap->end_heard - 1; has_next && i >= gap->first_heard; i--)
+        if (sound_end(self, &heard[i], *after) == *after)
+            *after = cla_max(*before, cla_min(milliseconds(heard[i].start), *after));
+}
+
 /* Padding stops at the quietest point before the next sound, and at the recording's ends. Returns
  * the pause. */
 static int64_t pad(const cutter *self, const cla_gap *gap, bool unscripted, joint *at) {
     const cla_word_list *list = cla_aligner_words(self->aligner);
     const cla_timed_word *heard = self->aligner->heard.words.items;
-    const int64_t after = milliseconds(gap->end_sample);
-    const int64_t next =
+    int64_t after = milliseconds(gap->end_sample);
+    const int64_t limit =
         unscripted ? milliseconds(cla_max(heard[gap->first_heard].start, gap->start_sample))
                    : after;
-    const int64_t before =
-        gap->first ? sound_end(self, &list->words.items[gap->first - 1], next) : 0;
+    int64_t before = gap->first ? sound_end(self, &list->words.items[gap->first - 1], limit) : 0;
+    if (!unscripted)
+        cover_strays(self, gap, &before, &after);
+    const int64_t next = unscripted ? limit : after;
     const int64_t previous =
         unscripted ? sound_end(self, &heard[gap->end_heard - 1], after) : before;
     at->end =

@@ -109,6 +109,30 @@ void segments_are_cut_where_it_is_quietest(void ** /*state*/) {
     }
 }
 
+/* The model takes the end of one word, and the start of another, for short words. */
+void a_stray_syllable_stays_with_the_word_that_it_touches(void ** /*state*/) {
+    const auto segments_of = [](const char *text, const std::vector<clattn::Word> &heard) {
+        clattn::Aligner aligner(*model, text);
+        aligner.push_samples(std::vector<float>(96000));
+        for (const clattn::Word &word : heard)
+            aligner.push_word(word);
+        aligner.finish();
+        return aligner.segments(any_length());
+    };
+    const std::vector<clattn::Segment> ends =
+        segments_of("abbabe beabae",
+                    {{"o", 0.5, 1, 1}, {"abbabe", 1, 2, 1}, {"beabae", 2, 3, 1}, {"u", 3, 3.5, 1}});
+    assert_true(ends.size() == 1 && ends[0].start == 0.3 && ends[0].end == 3.7);
+
+    const std::vector<clattn::Segment> late = segments_of(
+        "abbabe. beabae", {{"abbabe", 1, 2, 1}, {"u", 2, 2.4, 1}, {"beabae", 2.7, 4, 1}});
+    assert_true(late.size() == 2 && late[0].end > 2.4 && late[1].start > 2.4);
+
+    const std::vector<clattn::Segment> apart =
+        segments_of("abbabe beabae", {{"abbabe", 1, 2, 1}, {"beabae", 2, 3, 1}, {"u", 3.5, 4, 1}});
+    assert_true(apart.size() == 1 && apart[0].end == 3.2);
+}
+
 } // namespace
 
 int main() {
@@ -120,6 +144,7 @@ int main() {
         cmocka_unit_test(sentences_end_at_stops_but_not_at_titles),
         cmocka_unit_test(a_word_of_quotation_marks_ends_no_sentence),
         cmocka_unit_test(no_segment_holds_two_speakers),
-        cmocka_unit_test(segments_are_cut_where_it_is_quietest)};
+        cmocka_unit_test(segments_are_cut_where_it_is_quietest),
+        cmocka_unit_test(a_stray_syllable_stays_with_the_word_that_it_touches)};
     return run_with_model(tests);
 }
