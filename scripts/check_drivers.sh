@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CLATTN_TEST_CACHE=1 CLATTN_CACHE_DIR=$PWD/build/tests/cache
-TESTS='^(sweep|product|layer|speech|encoders)'
+TESTS='^(sweep|product|layer|speech|encoders)|gpu_shapes'
 
 # The loader sees this driver alone, and it must be the one that answers.
 use() { # the folder of its ICD file, a part of its line in `clattn devices`

@@ -10,7 +10,7 @@ CLATTN_CACHE_DIR=$(mktemp -d)
 trap 'rm -rf "$CLATTN_CACHE_DIR"' EXIT
 export CLATTN_CACHE_DIR CLATTN_TEST_CACHE=1
 # The race detector frees and takes much memory for each work-group.
-export GLIBC_TUNABLES=glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.top_pad=0x4000000
+export GLIBC_TUNABLES=${GLIBC_TUNABLES:+$GLIBC_TUNABLES:}glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.top_pad=0x4000000
 
 simulate() { # local bytes, work-items, command
     local log status=0
