@@ -139,21 +139,24 @@ INLINE void round_byte_queries(const Strip *panel, int count, ByteQueries *to) {
 #define FOURS_16(x) FOURS_8((x).lo + (x).hi)
 
 /* `size` is the row's largest magnitude. */
-INLINE void round_byte_key(const Lanes *row, float size, int j, ByteKeys *to) {
+INLINE float key_byte_scale(const Lanes *row, float size) {
     float most = 0;
     UNROLL
     for (int g = 0; g < BYTE_GROUPS; g++) {
         Lanes squares = 0;
+        UNROLL
         for (int v = 4 * g * GROUP_WORDS / LANES; v < 4 * GROUP_END(g) / LANES; v++)
             squares += row[v] * row[v];
         const float4 fours = GLUE(FOURS_, LANES)(squares);
         most = LARGER(most, LARGER(fours.x + fours.y, fours.z + fours.w));
     }
-    const float scale = first_lane(byte_scale((Lanes)most, KEY_NORM, (Lanes)size));
-    ((float *)to->scales)[j] = scale;
-    for (int v = 0; v < KEY_DIM / LANES; v++)
-        ((WIDE(uchar) *)to->words[j])[v] =
-            WIDE(convert_uchar)(rounded(row[v], (Lanes)(1 / scale)) + 128);
+    return first_lane(byte_scale((Lanes)most, KEY_NORM, (Lanes)size));
+}
+
+INLINE void round_byte_key(const Lanes *row, float scale, int *words) {
+    _Pragma("unroll 8") for (int v = 0; v < KEY_DIM / LANES; v++) {
+        ((WIDE(uchar) *)words)[v] = WIDE(convert_uchar)(rounded(row[v], (Lanes)(1 / scale)) + 128);
+    }
 }
 
 INLINE void byte_score_tile(Strip *scores, int first, int height, const ByteKeys *keys,

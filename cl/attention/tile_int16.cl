@@ -40,13 +40,18 @@ INLINE void load_queries(const Task *t, Span queries, State *state) {
 /* STEP rows at a time, from row `first` of the block. */
 INLINE void pack_keys(Rows rows, int first, Block *block) {
     const int vectors = KEY_WORDS / LANES;
+    float *byte_scales = (float *)block->bytes.scales + first;
     Lanes given[STEP][KEY_DIM / LANES];
     pack_block(given[0], rows, KEY_DIM);
     for (int i = 0; i < STEP; i++) {
         const float size = row_size(given[i], KEY_DIM);
         if (BYTE_SCORES)
-            round_byte_key(given[i], size, first + i, &block->bytes);
+            byte_scales[i] = key_byte_scale(given[i], size);
         block->key_scales[first + i] = first_lane(scale_of((Lanes)size, KEY_LIMIT));
+    }
+    for (int i = 0; i < STEP; i++) {
+        if (BYTE_SCORES)
+            round_byte_key(given[i], byte_scales[i], block->bytes.words[first + i]);
         const Lanes inverse = 1 / block->key_scales[first + i];
         for (int v = 0; v < vectors; v++)
             block->keys[(first + i) * vectors + v] =
